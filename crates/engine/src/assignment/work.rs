@@ -1,0 +1,229 @@
+//! A vehicle's run, and when it gives way to the next.
+
+use std::sync::Arc;
+
+use timepoint_timetable::geometry::Position;
+use timepoint_timetable::{DatedTrip, Schedule, Timetable};
+
+use super::dated_trip::{self, Taken};
+use crate::fleet::Context;
+use crate::lifecycle::{Run, RunState};
+use crate::prediction::HORIZON_SECS;
+use crate::tracking::{Observation, Progress, Whereabouts};
+use crate::{Hints, Reason};
+
+/// A trip that starts within this of where another ends may be the same vehicle's next.
+const SAME_TERMINAL_M: f64 = 500.0;
+/// A vehicle that was given up on must move this far before the same trip is believed again.
+const MOVED_ON_M: f64 = 200.0;
+
+#[derive(Debug)]
+pub struct Work {
+    vehicle_id: Arc<str>,
+    pub run: Option<Run>,
+    hints: Hints,
+    /// A trip that the vehicle has named while still finishing its run. Both are followed.
+    next: Option<(DatedTrip, Progress)>,
+    /// Recently completed, so that a hint left unchanged does not start one of them again.
+    finished: Vec<DatedTrip>,
+    /// A trip that went nowhere for too long, and where the vehicle then was.
+    given_up: Option<(DatedTrip, Position)>,
+}
+
+impl Work {
+    pub fn new(vehicle_id: Arc<str>) -> Self {
+        Self {
+            vehicle_id,
+            run: None,
+            hints: Hints::default(),
+            next: None,
+            finished: Vec::new(),
+            given_up: None,
+        }
+    }
+
+    pub fn next_trip(&self) -> Option<DatedTrip> {
+        self.next.as_ref().map(|(trip, _)| *trip)
+    }
+
+    /// Takes a fix and its hints. Returns the run that it ended, if it ended one.
+    pub fn follow(
+        &mut self,
+        hints: &Hints,
+        seen: &Observation,
+        timetable: &Timetable,
+        context: &mut Context,
+    ) -> (Reason, Option<Run>) {
+        if let Some((trip, progress)) = &mut self.next {
+            progress.observe(&timetable.schedule(*trip), seen);
+        }
+        if hints.trip_id.is_some() && *hints != self.hints {
+            self.hints = hints.clone();
+            self.reconsider(seen, timetable, context);
+        }
+        if let Some(run) = &mut self.run {
+            let schedule = timetable.schedule(run.trip);
+            match &self.next {
+                Some((next, _))
+                    if !may_follow(run, &schedule, &timetable.schedule(*next), timetable) =>
+                {
+                    run.give_way(&schedule, seen.time, &mut context.events);
+                }
+                next => {
+                    run.follow(&schedule, seen, &mut context.events);
+                    if run.state.is_final() && run.state != RunState::Completed {
+                        self.given_up = Some((run.trip, seen.position));
+                    }
+                    if next
+                        .as_ref()
+                        .is_some_and(|(_, next)| has_moved_on(&run.progress, next, seen))
+                    {
+                        run.give_way(&schedule, seen.time, &mut context.events);
+                    }
+                }
+            }
+        }
+        let next = self.next.take_if(|_| self.run.as_ref().is_some_and(|run| run.state.is_final()));
+        let mut ended = self.take_ended();
+        let mut reason = None;
+        if self.run.is_none() {
+            reason = self.begin(next, ended.as_ref(), seen, timetable, context).err();
+            // A vehicle first seen at its last stop finishes with the same fix.
+            ended = ended.or_else(|| self.take_ended());
+        }
+        let reason = match (&self.run, &ended) {
+            (Some(_), _) if self.next.is_some() => Reason::FinishingPreviousTrip,
+            (None, Some(run)) if run.state == RunState::Completed => Reason::TripFinished,
+            (Some(run), Some(_)) if run.is_presumed => Reason::TripFinished,
+            (Some(run), _) => explain(run.progress.whereabouts()),
+            (None, _) => reason.unwrap_or(Reason::NotOnTrip),
+        };
+        (reason, ended)
+    }
+
+    /// The hints have changed. One that names no running trip is set aside.
+    fn reconsider(&mut self, seen: &Observation, timetable: &Timetable, context: &Context) {
+        let Some(run) = &self.run else { return };
+        let trip = &timetable.trips[run.trip.trip];
+        // A lap keeps the start time that it was published with.
+        let is_same_lap = !trip.frequencies.is_empty()
+            && self.hints.trip_id.as_ref() == Some(&trip.id)
+            && (self.hints.start_time.is_none()
+                || trip.keeps_headway() && run.progress.has_departed());
+        let named = if is_same_lap { Ok(run.trip) } else { self.resolve(seen, timetable, context) };
+        match (named, &mut self.run) {
+            (Ok(trip), Some(run)) if trip == run.trip => {
+                (run.is_presumed, self.next) = (false, None);
+            }
+            (Ok(trip), _) if self.next.as_ref().is_none_or(|(next, _)| *next != trip) => {
+                self.next = Some((trip, Progress::new(&timetable.schedule(trip), seen)));
+            }
+            _ => {}
+        }
+    }
+
+    fn resolve(
+        &self,
+        seen: &Observation,
+        timetable: &Timetable,
+        context: &Context,
+    ) -> Result<DatedTrip, Reason> {
+        let is_claimed = |trip| context.leadership.is_claimed(trip);
+        dated_trip::resolve(
+            &self.hints,
+            seen,
+            timetable,
+            &Taken { finished: &self.finished, is_claimed: &is_claimed },
+        )
+    }
+
+    /// Starts a run: on the trip that the vehicle names, or else on the next of its duty.
+    fn begin(
+        &mut self,
+        next: Option<(DatedTrip, Progress)>,
+        ended: Option<&Run>,
+        seen: &Observation,
+        timetable: &Timetable,
+        context: &mut Context,
+    ) -> Result<(), Reason> {
+        let fresh = |trip| (trip, Progress::new(&timetable.schedule(trip), seen));
+        let named = next.map_or_else(|| self.resolve(seen, timetable, context).map(fresh), Ok);
+        let is_presumed = named.is_err();
+        let (trip, progress) = named.or_else(|reason| {
+            let completed = ended.filter(|run| run.state == RunState::Completed).ok_or(reason)?;
+            let next = timetable.next_in_duty(&timetable.schedule(completed.trip));
+            let next = next.filter(|next| next.departure(0) <= seen.time + HORIZON_SECS);
+            next.map(|next| fresh(next.dated)).ok_or(reason)
+        })?;
+        if let Some((_, place)) = self
+            .given_up
+            .filter(|(given_up, _)| given_up.trip == trip.trip && given_up.date == trip.date)
+            && (place.distance_m(seen.position) < MOVED_ON_M
+                || progress.whereabouts() == Whereabouts::Approaching)
+        {
+            return Err(Reason::NotOnTrip);
+        }
+        let id = context.next_run_id();
+        let run = Run::by_system(
+            id,
+            self.vehicle_id.clone(),
+            trip,
+            progress,
+            seen.time,
+            &mut context.events,
+        );
+        self.run = Some(Run { is_presumed, ..run });
+        Ok(())
+    }
+
+    /// Lets go of the run if it has ended.
+    pub fn take_ended(&mut self) -> Option<Run> {
+        let run = self.run.take_if(|run| run.state.is_final())?;
+        self.next = None;
+        if run.state == RunState::Completed {
+            self.finished.retain(|trip| run.trip.date.days_since(trip.date) <= 1);
+            self.finished.push(run.trip);
+        }
+        Some(run)
+    }
+}
+
+/// Drivers and dispatch systems often name the next trip before this one is over. Any other
+/// change of trip is a correction, and takes effect at once.
+fn may_follow(
+    run: &Run,
+    current: &Schedule<'_>,
+    next: &Schedule<'_>,
+    timetable: &Timetable,
+) -> bool {
+    let gap_m = current.pattern.last().position.distance_m(next.pattern.first().position);
+    let is_next_in_duty =
+        || timetable.next_in_duty(current).is_some_and(|duty| duty.dated == next.dated);
+    run.progress.has_departed()
+        && next.departure(0) > current.departure(0)
+        && (gap_m <= SAME_TERMINAL_M || is_next_in_duty())
+}
+
+/// Whether the movement now fits the named trip rather than the one being finished.
+fn has_moved_on(current: &Progress, next: &Progress, seen: &Observation) -> bool {
+    let is_standing = current.advanced_at() < seen.time;
+    match next.whereabouts() {
+        _ if current.whereabouts() != Whereabouts::OnRoute => true,
+        Whereabouts::AtTerminal => is_standing && seen.heading.is_none(),
+        // On a loop both trips fit the movement, and only the timetable tells them apart.
+        Whereabouts::OnRoute => {
+            next.has_followed_route()
+                && (is_standing || next.delay_secs().abs() < current.delay_secs().abs())
+        }
+        Whereabouts::Approaching | Whereabouts::OffRoute => false,
+    }
+}
+
+fn explain(whereabouts: Whereabouts) -> Reason {
+    match whereabouts {
+        Whereabouts::Approaching => Reason::Approaching,
+        Whereabouts::AtTerminal => Reason::AtTerminal,
+        Whereabouts::OnRoute => Reason::OnRoute,
+        Whereabouts::OffRoute => Reason::OffRoute,
+    }
+}

@@ -1,0 +1,163 @@
+//! The trips that one vehicle's fixes predict, and its claims on them.
+
+use std::sync::Arc;
+
+use timepoint_timetable::{Schedule, Timetable, UnixTime};
+
+use super::Context;
+use crate::assignment::Work;
+use crate::leadership::{Claim, Standing};
+use crate::lifecycle::{Run, RunState};
+use crate::prediction::{self, HORIZON_SECS};
+use crate::tracking::Whereabouts;
+use crate::{LiveTrip, Stage, StopStatus};
+
+#[derive(Debug, Default)]
+pub struct Forecast {
+    /// The run's own trip, then the next ones.
+    trips: Vec<Arc<LiveTrip>>,
+}
+
+impl Forecast {
+    pub fn trips(&self) -> &[Arc<LiveTrip>] {
+        &self.trips
+    }
+
+    /// Predicts afresh from a fix measured at `time` and published as of `timestamp`.
+    pub fn renew(
+        &mut self,
+        work: &Work,
+        time: UnixTime,
+        timestamp: UnixTime,
+        live_until: UnixTime,
+        timetable: &Timetable,
+        context: &mut Context,
+    ) {
+        let before = std::mem::take(&mut self.trips);
+        let is_near = |schedule: &Schedule<'_>| schedule.departure(0) <= time + HORIZON_SECS;
+        let current = work.run.as_ref().map(|run| (run, timetable.schedule(run.trip)));
+        if let Some((run, mut schedule)) =
+            current.filter(|(run, schedule)| run.progress.has_departed() || is_near(schedule))
+        {
+            let own = Arc::new(own_trip(run, &schedule, time, timestamp, live_until));
+            let leads = self.claim(run, standing(run), own, context);
+            let mut named = work.next_trip();
+            // Only the leader's lateness passes along the duty; a named trip is this vehicle's anyway.
+            while leads || named.is_some() {
+                let standing =
+                    if named.is_some() { Standing::Named } else { Standing::LaterInDuty };
+                let next = named.take().map(|trip| timetable.schedule(trip));
+                let Some(next) = next.or_else(|| timetable.next_in_duty(&schedule)).filter(is_near)
+                else {
+                    break;
+                };
+                let ends = self.trips.last().and_then(|trip| trip.calls.last());
+                let trip = LiveTrip {
+                    dated: next.dated,
+                    vehicle_id: run.vehicle_id.clone(),
+                    stage: Stage::Upcoming,
+                    timestamp,
+                    live_until,
+                    delay_secs: None,
+                    next_call: 0,
+                    is_at_stop: false,
+                    first_call: 0,
+                    calls: prediction::next_trip(
+                        &next,
+                        &schedule,
+                        ends.map_or(time, |call| call.arrival),
+                        time,
+                    ),
+                };
+                self.claim(run, standing, Arc::new(trip), context);
+                schedule = next;
+            }
+        }
+        for old in before.iter().filter(|old| self.trips.iter().all(|trip| trip.dated != old.dated))
+        {
+            context.leadership.withdraw(old.dated, &old.vehicle_id, &mut context.snapshot);
+        }
+    }
+
+    fn claim(
+        &mut self,
+        run: &Run,
+        standing: Standing,
+        trip: Arc<LiveTrip>,
+        context: &mut Context,
+    ) -> bool {
+        self.trips.push(trip.clone());
+        context.leadership.claim(claim(run, standing, trip), &mut context.snapshot)
+    }
+
+    /// A run has ended. If it finished early, its trip stays as observed until it was due to.
+    pub fn close(
+        &mut self,
+        run: &Run,
+        timestamp: UnixTime,
+        timetable: &Timetable,
+        context: &mut Context,
+    ) {
+        let schedule = timetable.schedule(run.trip);
+        let due = schedule.departure(schedule.last_call());
+        if run.state == RunState::Completed && timestamp <= due && !schedule.trip.keeps_headway() {
+            self.trips.retain(|trip| trip.dated != run.trip);
+            let trip = Arc::new(own_trip(run, &schedule, timestamp, timestamp, due));
+            context.leadership.claim(claim(run, Standing::Finished, trip), &mut context.snapshot);
+        }
+    }
+
+    pub fn withdraw(&mut self, context: &mut Context) {
+        for trip in self.trips.drain(..) {
+            context.leadership.withdraw(trip.dated, &trip.vehicle_id, &mut context.snapshot);
+        }
+    }
+}
+
+fn claim(run: &Run, standing: Standing, trip: Arc<LiveTrip>) -> Claim {
+    Claim {
+        standing,
+        along_m: run.progress.along_m(),
+        advanced_at: run.progress.advanced_at(),
+        trip,
+    }
+}
+
+fn own_trip(
+    run: &Run,
+    schedule: &Schedule<'_>,
+    time: UnixTime,
+    timestamp: UnixTime,
+    live_until: UnixTime,
+) -> LiveTrip {
+    let progress = &run.progress;
+    let stage = match (progress.has_departed(), progress.has_finished()) {
+        (_, true) => Stage::Finished,
+        (true, false) => Stage::UnderWay,
+        (false, false) => Stage::Waiting,
+    };
+    LiveTrip {
+        dated: run.trip,
+        vehicle_id: run.vehicle_id.clone(),
+        stage,
+        timestamp,
+        live_until,
+        delay_secs: run.live(schedule).delay_secs,
+        next_call: progress.next_call(),
+        is_at_stop: progress.status() == StopStatus::StoppedAt && stage != Stage::Finished,
+        first_call: progress.visits().first().map_or(progress.next_call(), |visit| visit.call),
+        calls: prediction::current_trip(schedule, progress, time),
+    }
+}
+
+fn standing(run: &Run) -> Standing {
+    match run.progress.whereabouts() {
+        Whereabouts::OnRoute | Whereabouts::OffRoute if run.progress.has_followed_route() => {
+            Standing::UnderWay
+        }
+        Whereabouts::OnRoute | Whereabouts::OffRoute => Standing::Joined,
+        _ if run.is_presumed => Standing::Presumed,
+        Whereabouts::AtTerminal => Standing::AtTerminal,
+        Whereabouts::Approaching => Standing::Named,
+    }
+}

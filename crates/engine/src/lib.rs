@@ -1,0 +1,23 @@
+//! Reports and time in; runs, predictions and events out.
+//!
+//! The engine has no I/O, no clock and no randomness: the same inputs give the same outputs, so a
+//! replay scores exactly what a server would have published. Start reading at [`Engine::report`].
+
+mod assignment;
+mod engine;
+mod event;
+mod fleet;
+mod leadership;
+pub mod lifecycle;
+mod outcome;
+mod prediction;
+mod report;
+mod snapshot;
+mod tracking;
+
+pub use engine::Engine;
+pub use event::{Event, EventKind, StopVisit};
+pub use outcome::{Outcome, Reason};
+pub use report::{Fault, Fix, Hints, Occupancy, OccupancyStatus, Refusal, Report};
+pub use snapshot::{LiveCall, LiveRun, LiveTrip, LiveVehicle, Snapshot, Stage};
+pub use tracking::StopStatus;

@@ -1,0 +1,135 @@
+//! Everything live at one moment, laid over the timetable.
+//!
+//! A snapshot never changes, and shares all that is unchanged with the one before. Whatever is
+//! live says until when, and is asked for by the reader's clock, so a stalled engine shows nothing.
+
+use std::sync::Arc;
+
+use rpds::VectorSync;
+use timepoint_timetable::{DatedTrip, PatternIdx, Timetable, UnixTime};
+
+use crate::lifecycle::{RunId, RunState};
+use crate::{Fix, Occupancy, StopStatus};
+
+#[derive(Clone, Debug)]
+pub struct Snapshot {
+    pub timetable: Arc<Timetable>,
+    /// Rises with every change.
+    pub revision: u64,
+    pub(crate) vehicles: VectorSync<Option<Arc<LiveVehicle>>>,
+    pub(crate) trips_by_pattern: VectorSync<Vec<Arc<LiveTrip>>>,
+}
+
+impl Snapshot {
+    pub(crate) fn new(timetable: Arc<Timetable>) -> Self {
+        let trips_by_pattern = timetable.patterns.iter().map(|_| Vec::new()).collect();
+        Self { timetable, revision: 0, vehicles: VectorSync::new_sync(), trips_by_pattern }
+    }
+
+    /// Vehicles that are still being heard from, with a run or without.
+    pub fn vehicles(&self, now: UnixTime) -> impl Iterator<Item = &Arc<LiveVehicle>> {
+        self.vehicles.iter().flatten().filter(move |vehicle| now <= vehicle.live_until)
+    }
+
+    /// At most one for each dated trip: its leading vehicle's.
+    pub fn trips(&self, now: UnixTime) -> impl Iterator<Item = &Arc<LiveTrip>> {
+        self.trips_by_pattern.iter().flatten().filter(move |trip| now <= trip.live_until)
+    }
+
+    pub fn trips_of(&self, pattern: PatternIdx, now: UnixTime) -> impl Iterator<Item = &LiveTrip> {
+        let trips = self.trips_by_pattern[pattern.index()].iter();
+        trips.map(Arc::as_ref).filter(move |trip| now <= trip.live_until)
+    }
+
+    pub(crate) fn set_vehicle(&mut self, slot: usize, vehicle: Option<LiveVehicle>) {
+        self.revision += 1;
+        while self.vehicles.len() <= slot {
+            self.vehicles.push_back_mut(None);
+        }
+        self.vehicles.set_mut(slot, vehicle.map(Arc::new));
+    }
+
+    pub(crate) fn set_trip(&mut self, dated: DatedTrip, live: Option<Arc<LiveTrip>>) {
+        self.revision += 1;
+        let trips = &mut self.trips_by_pattern[self.timetable.trips[dated.trip].pattern.index()];
+        match (trips.binary_search_by_key(&dated, |trip| trip.dated), live) {
+            (Ok(place), Some(live)) => trips[place] = live,
+            (Err(place), Some(live)) => trips.insert(place, live),
+            (Ok(place), None) => drop(trips.remove(place)),
+            (Err(_), None) => {}
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct LiveVehicle {
+    pub id: Arc<str>,
+    pub fix: Fix,
+    /// When the fix was measured, and never after its receipt.
+    pub timestamp: UnixTime,
+    pub live_until: UnixTime,
+    pub occupancy: Option<Occupancy>,
+    pub run: Option<LiveRun>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct LiveRun {
+    pub id: RunId,
+    pub trip: DatedTrip,
+    pub state: RunState,
+    /// The call that `status` speaks of.
+    pub call: usize,
+    pub status: StopStatus,
+    /// Seconds late. A trip that only keeps a headway has none.
+    pub delay_secs: Option<i64>,
+}
+
+/// A dated trip's observed and predicted times.
+#[derive(Debug)]
+pub struct LiveTrip {
+    pub dated: DatedTrip,
+    pub vehicle_id: Arc<str>,
+    pub stage: Stage,
+    /// Of the fix that it rests on.
+    pub timestamp: UnixTime,
+    pub live_until: UnixTime,
+    /// Observed, so absent until the vehicle is on this trip.
+    pub delay_secs: Option<i64>,
+    /// The first call that the vehicle has not left.
+    pub next_call: usize,
+    pub is_at_stop: bool,
+    /// The call that `calls` starts with. Those before it went by unobserved.
+    pub first_call: usize,
+    /// Times rise strictly from each call to the next.
+    pub calls: Vec<LiveCall>,
+}
+
+impl LiveTrip {
+    pub fn call(&self, call: usize) -> Option<&LiveCall> {
+        self.calls.get(call.checked_sub(self.first_call)?)
+    }
+
+    /// The calls with their places in the pattern.
+    pub fn numbered_calls(&self) -> impl Iterator<Item = (usize, &LiveCall)> {
+        (self.first_call..).zip(&self.calls)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// The vehicle is still on an earlier trip.
+    Upcoming,
+    Waiting,
+    UnderWay,
+    /// Kept until its scheduled end, so that an early trip does not come back as a scheduled one.
+    Finished,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LiveCall {
+    pub arrival: UnixTime,
+    pub departure: UnixTime,
+    /// Zero for what was observed.
+    pub uncertainty_secs: u32,
+    pub skipped: bool,
+}

@@ -1,0 +1,10 @@
+//! Made-up networks and fleets for the demo, tests and benchmarks. A seed fixes everything.
+
+mod busy_time;
+mod fleet;
+mod journey;
+mod town;
+
+pub use busy_time::busy_time;
+pub use fleet::Fleet;
+pub use town::Town;

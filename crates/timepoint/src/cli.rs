@@ -1,0 +1,154 @@
+//! The command line. Each option is also a `TIMEPOINT_*` variable and a key of the settings file.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, value_parser};
+use timepoint_timetable::table::Encoding;
+
+use crate::feed_source::FeedSource;
+use crate::inputs::contract;
+use crate::server::StartTime;
+use crate::settings_file;
+
+/// A real-time server for public transit: a GTFS timetable and GPS in; predictions, GTFS-Realtime
+/// feeds and departure boards out.
+#[derive(Parser)]
+#[command(name = "timepoint", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// A TOML file of options, which the environment and the command line override
+    #[arg(long, global = true, value_name = "FILE", env = "TIMEPOINT_CONFIG")]
+    config: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Serve a simulated fleet, on a built-in town by default
+    Demo(DemoOptions),
+    /// Take reports from vehicles, and serve feeds and boards
+    Serve(ServeOptions),
+    /// Run recorded reports through the engine, and write what it would have published
+    Replay(ReplayOptions),
+    /// Load a GTFS feed, and print its counts and problems
+    Check(CheckOptions),
+}
+
+#[derive(Args)]
+pub struct DemoOptions {
+    /// A GTFS zip, folder or URL to use instead of the built-in town
+    #[arg(long, value_name = "FEED")]
+    pub gtfs: Option<FeedSource>,
+    /// The most vehicles to simulate; the built-in town grows to keep them busy
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=100_000))]
+    pub vehicles: Option<u32>,
+    #[command(flatten)]
+    pub server: ServerOptions,
+    #[command(flatten)]
+    pub text: TextOptions,
+}
+
+#[derive(Args)]
+pub struct ServeOptions {
+    /// The timetable: a GTFS zip, folder or URL
+    #[arg(long, value_name = "FEED")]
+    pub gtfs: FeedSource,
+    /// Where the server keeps its data
+    #[arg(long, value_name = "DIR", default_value = "timepoint-data")]
+    pub data: PathBuf,
+    /// A GTFS-Realtime VehiclePositions feed to poll
+    #[arg(long, value_name = "URL")]
+    pub positions: Option<reqwest::Url>,
+    /// How often to poll it
+    #[arg(long, value_name = "SECONDS", default_value_t = 5, value_parser = value_parser!(u64).range(1..=3600))]
+    pub poll_every: u64,
+    #[command(flatten)]
+    pub server: ServerOptions,
+    #[command(flatten)]
+    pub text: TextOptions,
+}
+
+#[derive(Args)]
+pub struct ServerOptions {
+    /// Where to listen for HTTP
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8000", value_parser = address)]
+    pub http: SocketAddr,
+    /// Where to listen for MQTT
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:1883", value_parser = address)]
+    pub mqtt: SocketAddr,
+    /// Start the clock at another time: ISO 8601, in the agency's zone unless it has an offset, or
+    /// Unix seconds
+    #[arg(long, value_name = "TIME")]
+    pub now: Option<StartTime>,
+    /// The token that reports need; without this, the first start makes one
+    #[arg(long, value_name = "TOKEN", value_parser = NonEmptyStringValueParser::new())]
+    pub admin_token: Option<String>,
+}
+
+#[derive(Args)]
+pub struct ReplayOptions {
+    /// The timetable: a GTFS zip, folder or URL
+    #[arg(long, value_name = "FEED")]
+    pub gtfs: FeedSource,
+    /// The folder to write the results to
+    #[arg(long, value_name = "DIR")]
+    pub out: PathBuf,
+    /// Columns to treat as empty
+    #[arg(long, value_name = "COLUMN,...", value_delimiter = ',', value_parser = PossibleValuesParser::new(contract::optional_fields()))]
+    pub ignore: Vec<String>,
+    /// Also write the GTFS-Realtime feeds at this interval
+    #[arg(long, value_name = "SECONDS", value_parser = value_parser!(u32).range(1..))]
+    pub feeds_every: Option<u32>,
+    /// CSV files of reports, gzipped or not
+    #[arg(value_name = "FILE", required = true)]
+    pub files: Vec<PathBuf>,
+    #[command(flatten)]
+    pub text: TextOptions,
+}
+
+#[derive(Args)]
+pub struct CheckOptions {
+    /// A GTFS zip, folder or URL
+    pub feed: FeedSource,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub text: TextOptions,
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct TextOptions {
+    /// The encoding of files that are not UTF-8, such as windows-1252
+    #[arg(long, value_name = "NAME", value_parser = encoding)]
+    pub encoding: Option<&'static Encoding>,
+}
+
+pub fn parse() -> anyhow::Result<Command> {
+    let mut command = Cli::command().mut_subcommands(|subcommand| {
+        subcommand.mut_args(|arg| match arg.get_long() {
+            Some(long) => {
+                let variable = format!("TIMEPOINT_{}", long.to_uppercase().replace('-', "_"));
+                arg.env(variable).hide_env_values(true)
+            }
+            None => arg,
+        })
+    });
+    let lenient = command.clone().ignore_errors(true).try_get_matches().unwrap_or_default();
+    if let Ok(Some(path)) = lenient.try_get_one::<PathBuf>("config") {
+        command = settings_file::apply(path, command)?;
+    }
+    Ok(Cli::from_arg_matches(&command.get_matches())?.command)
+}
+
+fn address(text: &str) -> Result<SocketAddr, &'static str> {
+    let found = std::net::ToSocketAddrs::to_socket_addrs(text).ok();
+    let address = found.and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
+    address.ok_or("expected an address and a port, such as 127.0.0.1:8000")
+}
+
+fn encoding(name: &str) -> Result<&'static Encoding, &'static str> {
+    Encoding::for_label(name.as_bytes()).ok_or("expected an encoding such as windows-1252")
+}

@@ -1,0 +1,51 @@
+//! What a server prints once it is ready: where it listens, and something to try.
+
+use std::io::{self, Write};
+
+use reqwest::Url;
+use timepoint_timetable::Timetable;
+
+use crate::server::{Live, Server};
+
+pub fn print(server: &Server, live: &Live, new_token: Option<&str>) -> anyhow::Result<()> {
+    let (snapshot, now) = live.now();
+    let (timetable, http) = (&snapshot.timetable, server.http);
+    let (routes, stops, trips) =
+        (timetable.routes.len(), timetable.stops.len(), timetable.trips.len());
+    let board = format!("http://{http}/v2/pid/departureboards");
+    let board = Url::parse_with_params(&board, [("ids", busiest_stop(timetable))])?;
+    let time = now.timestamp().to_zoned_datetime(timetable.zone.clone());
+    let token = new_token.map(|token| format!("  Admin token   {token}  (shown only this once)\n"));
+    write!(
+        io::stdout(),
+        "Timepoint is serving {routes} routes, {stops} stops and {trips} trips. Its clock says {}.
+
+  Departures    {board}
+  Vehicles      http://{http}/feed/realtime/vehicle_positions.json  (or .pb)
+  Predictions   http://{http}/feed/realtime/trip_updates.json  (or .pb)
+
+  Reports       http://{http}/api/telemetry/
+                mqtt://{}  on transit/vehicle/<id>/position
+{}
+Press Ctrl-C to stop.
+",
+        time.strftime("%Y-%m-%d %H:%M %Z"),
+        server.mqtt,
+        token.unwrap_or_default(),
+    )?;
+    Ok(())
+}
+
+/// The first of the stops with the most departures, or its station.
+fn busiest_stop(timetable: &Timetable) -> &str {
+    let mut departures = vec![0; timetable.stops.len()];
+    for pattern in &timetable.patterns {
+        for call in &pattern.calls[..pattern.calls.len() - 1] {
+            departures[timetable.stops[call.stop].parent.unwrap_or(call.stop).index()] +=
+                pattern.starts.len();
+        }
+    }
+    let busiest =
+        timetable.stops.iter().zip(departures).rev().max_by_key(|&(_, departures)| departures);
+    busiest.map_or("", |(stop, _)| &stop.id)
+}

@@ -1,0 +1,57 @@
+//! Reports as JSON: an array over HTTP, or one object on an MQTT topic.
+
+use jiter::JsonValue;
+use timepoint_engine::{Fault, Refusal};
+
+use super::contract::{self, Checked, Records, Refused, Value};
+
+/// Python writes a bare `NaN`. Reading it lets one vehicle's fault cost only its own report.
+const ALLOW_NAN: bool = true;
+const NOT_AN_OBJECT: Refusal = Refusal { field: "report", fault: Fault::Malformed };
+
+/// The error says why the body as a whole is unusable.
+pub fn batch(body: &[u8]) -> Result<Vec<Checked>, String> {
+    match JsonValue::parse(body, ALLOW_NAN) {
+        Ok(JsonValue::Array(items)) => {
+            Ok(items.iter().map(|item| check(item, Records::Either, None)).collect())
+        }
+        Ok(_) => Err("the body must be a JSON array of reports".into()),
+        Err(error) => Err(format!("the body is not JSON: {}", error.description(body))),
+    }
+}
+
+/// A message on `transit/vehicle/<id>/position` or `/occupancy`. Other topics are not reports.
+pub fn message(topic: &str, payload: &[u8]) -> Option<Checked> {
+    let (vehicle_id, records) = match topic.strip_prefix("transit/vehicle/")?.split_once('/')? {
+        (id, "position") => (id, Records::Position),
+        (id, "occupancy") => (id, Records::Occupancy),
+        _ => return None,
+    };
+    let json = JsonValue::parse(payload, ALLOW_NAN).unwrap_or(JsonValue::Null);
+    Some(check(&json, records, Some(vehicle_id)))
+}
+
+fn check(json: &JsonValue<'_>, records: Records, vehicle_id: Option<&str>) -> Checked {
+    let JsonValue::Object(fields) = json else {
+        let vehicle_id = vehicle_id.map(|id| format!("{id:.255}").into());
+        return Err(Refused { refusal: NOT_AN_OBJECT, vehicle_id });
+    };
+    contract::check(records, |name| match vehicle_id {
+        Some(id) if name == "vehicle_id" => Value::Text(id),
+        _ => fields
+            .iter()
+            .rfind(|(key, _)| key == name)
+            .map_or(Value::Absent, |(_, json)| value(json)),
+    })
+}
+
+fn value<'a>(json: &'a JsonValue<'_>) -> Value<'a> {
+    match json {
+        JsonValue::Null => Value::Absent,
+        JsonValue::Int(number) => Value::Integer(*number),
+        JsonValue::BigInt(_) => Value::Number(f64::MAX),
+        JsonValue::Float(number) => Value::Number(*number),
+        JsonValue::Str(text) => Value::Text(text),
+        JsonValue::Bool(_) | JsonValue::Array(_) | JsonValue::Object(_) => Value::Other,
+    }
+}

@@ -1,0 +1,110 @@
+//! Recorded reports: CSV, gzipped or not, with the report's fields as columns.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
+
+use anyhow::Context;
+use flate2::bufread::MultiGzDecoder;
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use timepoint_timetable::UnixTime;
+use timepoint_timetable::table::{Column, Encoding, Row, Table};
+
+use super::contract::{self, Checked, HINT_FIELDS, NUMBER_FIELDS, Records, Value};
+
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+/// As seconds this is the year 5138; as milliseconds, 1973.
+const MILLISECONDS_FROM: f64 = 1e11;
+
+pub struct LogReader<'a> {
+    pub ignored: &'a [String],
+    pub encoding: Option<&'static Encoding>,
+    /// For times written without an offset.
+    pub zone: &'a TimeZone,
+}
+
+/// A row with a time, whether or not the contract takes it.
+pub struct Entry {
+    pub time: UnixTime,
+    pub checked: Checked,
+}
+
+impl LogReader<'_> {
+    /// Adds the file's rows to `entries`, and tells `problem` the line and cause of each bad one.
+    pub fn read(
+        &self,
+        path: &Path,
+        entries: &mut Vec<Entry>,
+        mut problem: impl FnMut(u64, &str),
+    ) -> anyhow::Result<()> {
+        let name = path.display().to_string();
+        let place = || format!("cannot read {name}");
+        let mut file = BufReader::new(File::open(path).with_context(place)?);
+        let is_gzip = file.fill_buf().with_context(place)?.starts_with(&GZIP_MAGIC);
+        let bytes: Box<dyn Read> =
+            if is_gzip { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
+        let mut table = Table::open(
+            &name,
+            bytes,
+            self.encoding,
+            &["timestamp", "vehicle_id", "latitude", "longitude"],
+        )?;
+        let timestamp = table.column("timestamp");
+        let names = ["vehicle_id"].into_iter().chain(NUMBER_FIELDS).chain(HINT_FIELDS);
+        let wanted = names.filter(|name| !self.ignored.iter().any(|ignored| ignored == name));
+        let columns: Vec<Column> = wanted.map(|name| table.column(name)).collect();
+
+        while let Some(row) = table.next_row()? {
+            let time = match row.check_width().and_then(|()| self.time(&row, timestamp)) {
+                Ok(time) => time,
+                Err(cause) => {
+                    problem(row.line, &cause);
+                    continue;
+                }
+            };
+            let checked = contract::check(Records::Either, |name| {
+                match columns.iter().find(|column| column.name == name) {
+                    Some(&column) => value(&row, column),
+                    None if name == "timestamp" => Value::Integer(time.0),
+                    None => Value::Absent,
+                }
+            });
+            if let Err(refused) = &checked {
+                problem(row.line, &refused.refusal.to_string());
+            }
+            entries.push(Entry { time, checked });
+        }
+        Ok(())
+    }
+
+    /// Unix seconds or milliseconds, or ISO 8601.
+    fn time(&self, row: &Row<'_>, column: Column) -> Result<UnixTime, String> {
+        let text = row.required_text(column)?;
+        let time = match row.required::<f64>(column) {
+            // A spreadsheet's 1.77E+09 has lost the digits that matter.
+            Ok(number) if !number.is_finite() || number < 0.0 || text.contains(['e', 'E']) => None,
+            Ok(number) => {
+                let secs = if number < MILLISECONDS_FROM { number } else { number / 1000.0 };
+                Timestamp::from_second(secs as i64).ok()
+            }
+            Err(_) => text.parse().ok().or_else(|| {
+                let local: DateTime = text.parse().ok()?;
+                self.zone.to_ambiguous_timestamp(local).unambiguous().ok()
+            }),
+        };
+        let expected =
+            "expected Unix seconds, or ISO 8601 (with an offset where the clocks change)";
+        time.map(UnixTime::from)
+            .ok_or_else(|| format!("timestamp {:?}: {expected}", format!("{text:.60}")))
+    }
+}
+
+fn value<'a>(row: &Row<'a>, column: Column) -> Value<'a> {
+    if NUMBER_FIELDS.contains(&column.name) {
+        row.parse(column).map_or(Value::Other, |number| number.map_or(Value::Absent, Value::Number))
+    } else {
+        row.text(column).map_or(Value::Absent, Value::Text)
+    }
+}

@@ -1,0 +1,7 @@
+//! Every way that reports arrive. Each only translates; [`contract`] checks them all alike.
+
+pub mod contract;
+pub mod json;
+pub(crate) mod log_file;
+pub(crate) mod mqtt;
+pub(crate) mod polling;

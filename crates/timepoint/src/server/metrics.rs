@@ -1,0 +1,97 @@
+//! Prometheus metrics. Labels come from fixed sets, never from a vehicle or a trip.
+
+use std::sync::atomic::AtomicU64;
+
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::registry::{Metric, Registry};
+use timepoint_engine::{Event, EventKind, Reason, Refusal};
+
+use super::{Input, Live};
+
+type Counters<const LABELS: usize, Value = &'static str> =
+    Family<[(&'static str, Value); LABELS], Counter>;
+
+pub struct Metrics {
+    registry: Registry,
+    accepted: Counters<2>,
+    refused: Counters<2, String>,
+    unauthorized: Counters<1>,
+    transitions: Counters<1>,
+    failed_polls: Counter,
+    vehicles: Gauge,
+    trips: Gauge,
+    cpu_secs: Counter<f64, AtomicU64>,
+}
+
+fn add<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
+    let metric = M::default();
+    registry.register(name, help, metric.clone());
+    metric
+}
+
+impl Metrics {
+    pub(super) fn new() -> Self {
+        let mut registry = Registry::default();
+        let cpu_secs = add(&mut registry, "process_cpu_seconds", "User and system CPU time");
+        let own = registry.sub_registry_with_prefix("timepoint");
+        Self {
+            accepted: add(
+                own,
+                "reports_accepted",
+                "Reports taken, by what the engine made of them",
+            ),
+            refused: add(own, "reports_refused", "Reports refused, by reason"),
+            unauthorized: add(
+                own,
+                "unauthorized",
+                "Connections and requests without a valid token",
+            ),
+            transitions: add(own, "run_transitions", "Changes of a run's state, by the new state"),
+            failed_polls: add(own, "failed_polls", "Polls of the positions URL that failed"),
+            vehicles: add(own, "live_vehicles", "Vehicles that are being heard from"),
+            trips: add(own, "live_trips", "Dated trips with a prediction"),
+            cpu_secs,
+            registry,
+        }
+    }
+
+    pub(super) fn count_accepted(&self, input: Input, reason: Reason) {
+        self.accepted.get_or_create(&[("input", input.name()), ("outcome", reason.name())]).inc();
+    }
+
+    pub(super) fn count_refused(&self, input: Input, refusal: Refusal) {
+        self.refused
+            .get_or_create(&[("input", input.name().into()), ("reason", refusal.to_string())])
+            .inc();
+    }
+
+    pub(super) fn count_event(&self, event: &Event) {
+        if let EventKind::Transition(transition, _) = event.kind {
+            self.transitions.get_or_create(&[("state", transition.to.name())]).inc();
+        }
+    }
+
+    pub fn count_unauthorized(&self, input: Input) {
+        self.unauthorized.get_or_create(&[("input", input.name())]).inc();
+    }
+
+    pub fn count_failed_poll(&self) {
+        self.failed_polls.inc();
+    }
+
+    pub fn text(&self, live: Option<&Live>) -> Result<String, std::fmt::Error> {
+        if let Some((snapshot, now)) = live.map(Live::now) {
+            self.vehicles.set(snapshot.vehicles(now).count() as i64);
+            self.trips.set(snapshot.trips(now).count() as i64);
+        }
+        if let Ok(cpu) = cpu_time::ProcessTime::try_now() {
+            let bits = cpu.as_duration().as_secs_f64().to_bits();
+            self.cpu_secs.inner().store(bits, std::sync::atomic::Ordering::Relaxed);
+        }
+        let mut text = String::new();
+        prometheus_client::encoding::text::encode(&mut text, &self.registry)?;
+        Ok(text)
+    }
+}

@@ -1,0 +1,225 @@
+//! Groups trips into patterns, so that stops, geometry and running times are each kept once.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use index_vec::IndexVec;
+use indexmap::IndexSet;
+
+use super::Problems;
+use super::shapes::{ShapeIdx, Shapes};
+use super::stop_times::{self, CallKey, StopTime};
+use super::timings::{self, BadTrip};
+use super::trips::{self, Draft, Drafts};
+use super::values::Texts;
+use crate::geometry::{Path, Position, place_stops};
+use crate::{
+    BlockIdx, ById, Call, CallTimes, Pattern, PatternIdx, RouteIdx, ServiceTime, Stop, StopIdx,
+    TimingIdx, Trip, TripIdx,
+};
+
+pub struct Built {
+    pub trips: ById<TripIdx, Trip>,
+    pub blocks: ById<BlockIdx, Vec<TripIdx>>,
+    pub patterns: IndexVec<PatternIdx, Pattern>,
+    pub timings: IndexVec<TimingIdx, Box<[CallTimes]>>,
+    pub latest_end: ServiceTime,
+}
+
+pub struct Builder<'a> {
+    stops: &'a ById<StopIdx, Stop>,
+    shapes: &'a Shapes,
+    headsigns: &'a Texts,
+    trips: ById<TripIdx, Trip>,
+    blocks: ById<BlockIdx, Vec<TripIdx>>,
+    patterns: IndexVec<PatternIdx, Pattern>,
+    pattern_by_key: HashMap<PatternKey, PatternIdx>,
+    timings: IndexSet<Box<[CallTimes]>, RandomState>,
+    latest_end: ServiceTime,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct PatternKey {
+    route: RouteIdx,
+    shape: Option<ShapeIdx>,
+    calls: Vec<CallKey>,
+}
+
+impl<'a> Builder<'a> {
+    pub fn new(stops: &'a ById<StopIdx, Stop>, shapes: &'a Shapes, headsigns: &'a Texts) -> Self {
+        Self {
+            stops,
+            shapes,
+            headsigns,
+            trips: ById::default(),
+            blocks: ById::default(),
+            patterns: IndexVec::new(),
+            pattern_by_key: HashMap::default(),
+            timings: IndexSet::default(),
+            latest_end: ServiceTime(0),
+        }
+    }
+
+    pub fn add_trips(&mut self, drafts: &Drafts, mut rows: &[StopTime], problems: &mut Problems) {
+        let (mut own, mut times) = (Vec::new(), Vec::new());
+        for (index, draft) in drafts.iter_enumerated() {
+            let Some(draft) = draft else { continue };
+            let count = rows.iter().take_while(|row| row.trip == index).count();
+            without_repeats(rows.split_off(..count).unwrap_or_default(), &mut own, problems);
+            let left_out = |cause| format!("trip {:?}: {cause}; the trip is left out", draft.id);
+            if own.len() < 2 {
+                let cause = if draft.on_demand {
+                    "it runs on demand"
+                } else {
+                    "it has under two stop times"
+                };
+                problems.add(trips::FILE, draft.line, left_out(cause));
+            } else if let Err(BadTrip { line, cause }) =
+                self.add_trip(draft, &own, &mut times, problems)
+            {
+                problems.add(stop_times::FILE, line.into(), left_out(cause));
+            }
+        }
+    }
+
+    fn add_trip(
+        &mut self,
+        draft: &Draft,
+        rows: &[&StopTime],
+        times: &mut Vec<CallTimes>,
+        problems: &mut Problems,
+    ) -> Result<(), BadTrip> {
+        timings::read(rows, times)?;
+        let pattern = self.pattern(draft, rows)?;
+        if draft.shape.is_some() && !self.patterns[pattern].has_shape {
+            let cause = "its shape does not pass its stops in order";
+            problems.add(trips::FILE, draft.line, trips::tracked_without_shape(&draft.id, cause));
+        }
+        timings::fill_blanks(times, &self.patterns[pattern].calls);
+
+        // GTFS-Realtime names an ordinary trip by its first arrival, a repeated one by its departure.
+        let repeats = !draft.frequencies.is_empty();
+        let start = if repeats { times[0].departure } else { times[0].arrival };
+        for call in times.iter_mut() {
+            (call.arrival, call.departure) = (call.arrival - start, call.departure - start);
+        }
+        let timing = self.timings.get_index_of(times.as_slice());
+        let timing = timing.unwrap_or_else(|| self.timings.insert_full(times.as_slice().into()).0);
+
+        let block_id = draft.block_id.as_ref().filter(|_| !repeats);
+        let trip = Trip {
+            id: draft.id.clone(),
+            pattern,
+            timing: timing.into(),
+            service: draft.service,
+            block: block_id.map(|id| self.blocks.find_or_add(id)),
+            start: ServiceTime(start),
+            frequencies: draft.frequencies.as_slice().into(),
+            direction: draft.direction,
+            headsign: draft.headsign.clone(),
+            short_name: draft.short_name.clone(),
+            wheelchair_accessible: draft.wheelchair_accessible,
+        };
+        if let Ok(index) = self.trips.add(trip.id.clone(), trip) {
+            self.index_trip(index, times);
+        }
+        Ok(())
+    }
+
+    fn index_trip(&mut self, index: TripIdx, times: &[CallTimes]) {
+        let trip = &self.trips[index];
+        let pattern = &mut self.patterns[trip.pattern];
+        for start in trip.starts() {
+            pattern.starts.push((start, index));
+            self.latest_end =
+                self.latest_end.max(ServiceTime(start.0 + times[times.len() - 1].departure));
+        }
+        for ((soonest, latest), call) in pattern.reach_secs.iter_mut().zip(times) {
+            (*soonest, *latest) = (call.arrival.min(*soonest), call.departure.max(*latest));
+        }
+        if let Some(block) = trip.block {
+            self.blocks.rows_mut()[block].push(index);
+        }
+    }
+
+    fn pattern(&mut self, draft: &Draft, rows: &[&StopTime]) -> Result<PatternIdx, BadTrip> {
+        let calls = rows.iter().map(|row| row.call).collect();
+        let key = PatternKey { route: draft.route, shape: draft.shape, calls };
+        if let Some(&known) = self.pattern_by_key.get(&key) {
+            return Ok(known);
+        }
+        let unplaced =
+            |row: &StopTime| BadTrip { line: row.line, cause: "this stop has no coordinates" };
+        let positions =
+            rows.iter().map(|row| self.stops[row.call.stop].position.ok_or_else(|| unplaced(row)));
+        let positions = positions.collect::<Result<Vec<_>, _>>()?;
+        let on_shape = draft.shape.and_then(|shape| {
+            let path = self.shapes[shape].path.clone()?;
+            Some((place_stops(&path, &positions)?, path))
+        });
+        let has_shape = on_shape.is_some();
+        let (along_m, path) =
+            on_shape.or_else(|| stop_to_stop(&positions)).ok_or_else(|| unplaced(rows[0]))?;
+        let calls =
+            key.calls.iter().zip(positions).zip(along_m).map(|((call, position), along_m)| Call {
+                stop: call.stop,
+                position,
+                stop_sequence: call.stop_sequence,
+                along_m,
+                picks_up: call.picks_up,
+                drops_off: call.drops_off,
+                headsign: call.headsign.map(|number| self.headsigns.get(number.get() as usize - 1)),
+            });
+        let index = self.patterns.push(Pattern {
+            route: draft.route,
+            calls: calls.collect(),
+            path,
+            has_shape,
+            starts: Vec::new(),
+            reach_secs: vec![(i32::MAX, i32::MIN); rows.len()].into(),
+        });
+        self.pattern_by_key.insert(key, index);
+        Ok(index)
+    }
+
+    pub fn finish(self) -> Built {
+        let Self { trips, mut blocks, mut patterns, timings, latest_end, .. } = self;
+        for block in blocks.rows_mut() {
+            block.sort_by_key(|&trip| trips[trip].start);
+        }
+        for pattern in &mut patterns {
+            pattern.starts.sort_unstable();
+            pattern.starts.dedup();
+            pattern.starts.shrink_to_fit();
+        }
+        Built { trips, blocks, patterns, timings: timings.into_iter().collect(), latest_end }
+    }
+}
+
+fn without_repeats<'r>(
+    rows: &'r [StopTime],
+    kept: &mut Vec<&'r StopTime>,
+    problems: &mut Problems,
+) {
+    kept.clear();
+    for row in rows {
+        let sequence = row.call.stop_sequence;
+        if kept.last().is_some_and(|last| last.call.stop_sequence == sequence) {
+            let message =
+                format!("its trip already has a stop_sequence {sequence}; the row is left out");
+            problems.add(stop_times::FILE, row.line.into(), message);
+        } else {
+            kept.push(row);
+        }
+    }
+}
+
+/// Straight lines for a pattern with no usable shape, and each stop's distance along them.
+fn stop_to_stop(stops: &[Position]) -> Option<(Vec<f64>, Arc<Path>)> {
+    let along_m = stops.iter().scan((*stops.first()?, 0.0), |(before, total_m), &stop| {
+        (*before, *total_m) = (stop, *total_m + before.distance_m(stop));
+        Some(*total_m)
+    });
+    Some((along_m.collect(), Arc::new(Path::new(stops.iter().copied())?)))
+}

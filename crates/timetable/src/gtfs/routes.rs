@@ -1,0 +1,50 @@
+//! `routes.txt`.
+
+use super::{Files, LoadError, Problems, values};
+use crate::{ById, Route, RouteIdx};
+
+const FILE: &str = "routes.txt";
+
+pub fn read(
+    files: &mut Files<'_>,
+    problems: &mut Problems,
+) -> Result<ById<RouteIdx, Route>, LoadError> {
+    let table = files.required(FILE, &["route_id"])?;
+    let [id, short_name, long_name, kind] =
+        table.columns(["route_id", "route_short_name", "route_long_name", "route_type"]);
+    let flags = table.columns(["is_night", "is_regional", "is_substitute_transport"]);
+    let mut routes = ById::default();
+    problems.each_row(table, |row, problems| {
+        let id = row.required_text(id)?;
+        let [is_night, is_regional, is_substitute] =
+            flags.map(|flag| problems.optional(row, values::code(row, flag, 1)) == Some(1));
+        let route = Route {
+            id: id.into(),
+            name: row.text(short_name).or(row.text(long_name)).unwrap_or(id).into(),
+            route_type: problems.optional(row, row.parse(kind)).map_or(Route::BUS, basic_type),
+            is_night,
+            is_regional,
+            is_substitute,
+        };
+        routes.add(route.id.clone(), route).map(drop)
+    })?;
+    if routes.is_empty() {
+        return Err(problems.no_usable_row(FILE));
+    }
+    Ok(routes)
+}
+
+/// Folds the extended route types, which go by hundreds, into the basic ones where one fits.
+fn basic_type(route_type: u16) -> u16 {
+    match route_type / 100 {
+        1 | 3 => Route::RAIL,
+        2 | 7 => Route::BUS,
+        4..=6 => Route::METRO,
+        8 => 11,      // trolleybus
+        9 => 0,       // tram
+        10 | 12 => 4, // ferry
+        13 => 6,      // aerial lift
+        14 => 7,      // funicular
+        _ => route_type,
+    }
+}

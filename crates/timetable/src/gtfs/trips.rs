@@ -1,0 +1,96 @@
+//! `trips.txt`. Its rows are drafts until `stop_times.txt` shows which of them can run.
+
+use std::sync::Arc;
+
+use index_vec::define_index_type;
+
+use super::shapes::{ShapeIdx, Shapes};
+use super::values::{self, Texts};
+use super::{Files, LoadError, Problems};
+use crate::{ById, Frequency, Route, RouteIdx, Service, ServiceIdx};
+
+pub const FILE: &str = "trips.txt";
+
+define_index_type! { pub struct DraftIdx = u32; }
+
+/// A refused row keeps its id, with no draft, so that its stop times add no further problems.
+pub type Drafts = ById<DraftIdx, Option<Draft>>;
+
+pub struct Draft {
+    pub id: Arc<str>,
+    pub line: u64,
+    pub route: RouteIdx,
+    pub service: ServiceIdx,
+    pub shape: Option<ShapeIdx>,
+    pub block_id: Option<Arc<str>>,
+    pub direction: Option<u8>,
+    pub headsign: Option<Arc<str>>,
+    pub short_name: Option<Arc<str>>,
+    pub wheelchair_accessible: Option<bool>,
+    pub frequencies: Vec<Frequency>,
+    pub on_demand: bool,
+}
+
+impl Drafts {
+    pub(super) fn why_none_is_usable(&self, problems: &Problems) -> LoadError {
+        if self.iter().flatten().all(|draft| draft.on_demand) {
+            LoadError::OnlyOnDemand
+        } else {
+            problems.no_usable_row(super::stop_times::FILE)
+        }
+    }
+}
+
+pub fn read(
+    files: &mut Files<'_>,
+    routes: &ById<RouteIdx, Route>,
+    services: &ById<ServiceIdx, Service>,
+    shapes: &Shapes,
+    problems: &mut Problems,
+) -> Result<Drafts, LoadError> {
+    let columns = ["trip_id", "route_id", "service_id"];
+    let table = files.required(FILE, &columns)?;
+    let [id, route, service] = table.columns(columns);
+    let [shape, block, direction] = table.columns(["shape_id", "block_id", "direction_id"]);
+    let [headsign, short_name, wheelchair] =
+        table.columns(["trip_headsign", "trip_short_name", "wheelchair_accessible"]);
+    let (mut drafts, mut texts) = (Drafts::default(), Texts::default());
+    problems.each_row(table, |row, problems| {
+        let id: Arc<str> = row.required_text(id)?.into();
+        let index = drafts.add(id.clone(), None)?;
+        let route = values::reference(row, route, routes)?;
+        let service = values::reference(row, service, services)?;
+        let shape = match values::optional_reference(row, shape, shapes) {
+            // A feed with no shapes at all has made a choice, not a mistake in each trip.
+            Ok(None) if !shapes.is_empty() => Err("it has no shape_id".into()),
+            shape => shape,
+        };
+        let shape = shape.unwrap_or_else(|cause| {
+            problems.add(FILE, row.line, tracked_without_shape(&id, &cause));
+            None
+        });
+        drafts.rows_mut()[index] = Some(Draft {
+            id,
+            line: row.line,
+            route,
+            service,
+            shape,
+            block_id: row.text(block).map(|text| texts.share(text)),
+            direction: problems.optional(row, values::code(row, direction, 1)),
+            headsign: row.text(headsign).map(|text| texts.share(text)),
+            short_name: row.text(short_name).map(|text| texts.share(text)),
+            wheelchair_accessible: problems.optional(row, values::yes_or_no(row, wheelchair)),
+            frequencies: Vec::new(),
+            on_demand: false,
+        });
+        Ok(())
+    })?;
+    if drafts.iter().all(Option::is_none) {
+        return Err(problems.no_usable_row(FILE));
+    }
+    Ok(drafts)
+}
+
+pub fn tracked_without_shape(trip_id: &str, cause: &str) -> String {
+    format!("trip {trip_id:?}: {cause}; it is tracked from stop to stop")
+}

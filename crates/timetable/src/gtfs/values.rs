@@ -1,0 +1,77 @@
+//! Kinds of value that several GTFS files share.
+
+use std::sync::Arc;
+
+use index_vec::Idx;
+use indexmap::IndexSet;
+
+use crate::ById;
+use crate::geometry::Position;
+use crate::table::{Column, Row};
+
+/// One of an enumeration's numbers, from 0 to `highest`.
+#[inline]
+pub fn code(row: &Row<'_>, column: Column, highest: u8) -> Result<Option<u8>, String> {
+    match row.parse(column)? {
+        Some(code) if code > highest => {
+            Err(format!("{} {code}: expected 0 to {highest}", column.name))
+        }
+        code => Ok(code),
+    }
+}
+
+/// The wheelchair fields: 0 is unknown, 1 is yes and 2 is no.
+pub fn yes_or_no(row: &Row<'_>, column: Column) -> Result<Option<bool>, String> {
+    Ok(code(row, column, 2)?.filter(|&code| code > 0).map(|code| code == 1))
+}
+
+pub fn position(row: &Row<'_>, latitude: Column, longitude: Column) -> Result<Position, String> {
+    let position =
+        Position { latitude: row.required(latitude)?, longitude: row.required(longitude)? };
+    let Position { latitude, longitude } = position;
+    // Editors write 0,0 for a place that nobody has surveyed.
+    let is_unset = latitude == 0.0 && longitude == 0.0;
+    if latitude.abs() <= 90.0 && longitude.abs() <= 180.0 && !is_unset {
+        Ok(position)
+    } else {
+        Err(format!("latitude {latitude} and longitude {longitude} are not a real place"))
+    }
+}
+
+/// The row of another file that a cell names.
+#[inline]
+pub fn reference<I: Idx, T>(
+    row: &Row<'_>,
+    column: Column,
+    table: &ById<I, T>,
+) -> Result<I, String> {
+    let id = row.required_text(column)?;
+    table.find(id).ok_or_else(|| format!("{} {id:?} is not defined", column.name))
+}
+
+pub fn optional_reference<I: Idx, T>(
+    row: &Row<'_>,
+    column: Column,
+    table: &ById<I, T>,
+) -> Result<Option<I>, String> {
+    row.text(column).map(|_| reference(row, column, table)).transpose()
+}
+
+/// Keeps one copy of each text that many rows repeat.
+#[derive(Default)]
+pub struct Texts(IndexSet<Arc<str>, foldhash::fast::RandomState>);
+
+impl Texts {
+    pub fn number(&mut self, text: &str) -> usize {
+        self.0.get_index_of(text).unwrap_or_else(|| self.0.insert_full(text.into()).0)
+    }
+
+    pub fn get(&self, number: usize) -> Arc<str> {
+        self.0[number].clone()
+    }
+
+    pub fn share(&mut self, text: &str) -> Arc<str> {
+        let number = self.number(text);
+        self.get(number)
+    }
+}

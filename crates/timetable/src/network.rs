@@ -1,0 +1,241 @@
+//! The tables of a loaded timetable.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use index_vec::{Idx, IndexVec, define_index_type};
+use jiff::tz::TimeZone;
+
+use crate::geometry::{Path, Position};
+use crate::{Service, ServiceDate, ServiceTime};
+
+define_index_type! { pub struct StopIdx = u32; }
+define_index_type! { pub struct RouteIdx = u32; }
+define_index_type! { pub struct TripIdx = u32; }
+define_index_type! { pub struct PatternIdx = u32; }
+define_index_type! { pub struct TimingIdx = u32; }
+define_index_type! { pub struct ServiceIdx = u32; }
+define_index_type! { pub struct BlockIdx = u32; }
+
+/// One GTFS feed. It never changes: live data is laid over it.
+#[derive(Debug)]
+pub struct Timetable {
+    pub zone: TimeZone,
+    /// `feed_version` in `feed_info.txt`.
+    pub version: Option<String>,
+    pub stops: ById<StopIdx, Stop>,
+    pub routes: ById<RouteIdx, Route>,
+    pub trips: ById<TripIdx, Trip>,
+    pub services: ById<ServiceIdx, Service>,
+    /// Each block's trips, of every service, by start time.
+    pub blocks: ById<BlockIdx, Vec<TripIdx>>,
+    pub patterns: IndexVec<PatternIdx, Pattern>,
+    /// Running times, shared by all trips that differ only in when they start.
+    pub timings: IndexVec<TimingIdx, Box<[CallTimes]>>,
+    pub transfers: Vec<Transfer>,
+    /// The latest that any trip ends, which bounds how many earlier days a query must look at.
+    pub latest_end: ServiceTime,
+}
+
+impl Timetable {
+    pub fn stop_time_count(&self) -> usize {
+        self.trips.iter().map(|trip| self.timings[trip.timing].len()).sum()
+    }
+
+    /// The first and last date of the calendar.
+    pub fn dates(&self) -> Option<RangeInclusive<ServiceDate>> {
+        let bounds = || self.services.iter().flat_map(Service::bounds);
+        Some(bounds().min()?..=bounds().max()?)
+    }
+}
+
+/// A table whose rows can also be found by their GTFS id.
+#[derive(Debug)]
+pub struct ById<I: Idx, T> {
+    rows: IndexVec<I, T>,
+    by_id: HashMap<Arc<str>, I>,
+}
+
+impl<I: Idx, T> ById<I, T> {
+    pub fn find(&self, id: &str) -> Option<I> {
+        self.by_id.get(id).copied()
+    }
+
+    /// Adds a row, unless its id is taken.
+    pub(crate) fn add(&mut self, id: Arc<str>, row: T) -> Result<I, String> {
+        if self.by_id.contains_key(&id) {
+            return Err(format!("the id {id:?} is already taken by an earlier row"));
+        }
+        let index = self.rows.push(row);
+        self.by_id.insert(id, index);
+        Ok(index)
+    }
+
+    pub(crate) fn find_or_add(&mut self, id: &str) -> I
+    where
+        T: Default,
+    {
+        self.find(id).unwrap_or_else(|| {
+            let index = self.rows.push(T::default());
+            self.by_id.insert(id.into(), index);
+            index
+        })
+    }
+
+    pub(crate) fn rows_mut(&mut self) -> &mut IndexVec<I, T> {
+        &mut self.rows
+    }
+}
+
+impl<I: Idx, T> Default for ById<I, T> {
+    fn default() -> Self {
+        Self { rows: IndexVec::new(), by_id: HashMap::default() }
+    }
+}
+
+impl<I: Idx, T> std::ops::Deref for ById<I, T> {
+    type Target = IndexVec<I, T>;
+    fn deref(&self) -> &Self::Target {
+        &self.rows
+    }
+}
+
+#[derive(Debug)]
+pub struct Stop {
+    pub id: Arc<str>,
+    pub name: Box<str>,
+    /// Only the nodes and boarding areas inside a station may lack one.
+    pub position: Option<Position>,
+    /// 0 is a stop or platform, 1 a station; higher numbers are parts of a station.
+    pub location_type: u8,
+    pub parent: Option<StopIdx>,
+    pub children: Vec<StopIdx>,
+    pub platform_code: Option<Box<str>>,
+    pub zone_id: Option<Box<str>>,
+    pub level_id: Option<Box<str>>,
+    pub wheelchair_boarding: Option<bool>,
+    /// Every pattern that calls here, with the place of the call in it.
+    pub calls: Vec<(PatternIdx, usize)>,
+}
+
+#[derive(Debug)]
+pub struct Route {
+    pub id: Arc<str>,
+    /// What riders call it: the short name, else the long one.
+    pub name: Box<str>,
+    /// A basic GTFS route type; extended types are folded into these.
+    pub route_type: u16,
+    pub is_night: bool,
+    pub is_regional: bool,
+    pub is_substitute: bool,
+}
+
+impl Route {
+    pub const METRO: u16 = 1;
+    pub const RAIL: u16 = 2;
+    pub const BUS: u16 = 3;
+}
+
+#[derive(Debug)]
+pub struct Trip {
+    pub id: Arc<str>,
+    pub pattern: PatternIdx,
+    pub timing: TimingIdx,
+    pub service: ServiceIdx,
+    pub block: Option<BlockIdx>,
+    /// The first arrival. A frequency trip starts at the times in `frequencies` instead.
+    pub start: ServiceTime,
+    pub frequencies: Box<[Frequency]>,
+    pub direction: Option<u8>,
+    pub headsign: Option<Arc<str>>,
+    pub short_name: Option<Arc<str>>,
+    pub wheelchair_accessible: Option<bool>,
+}
+
+impl Trip {
+    /// Whether the timetable promises only a headway (`exact_times=0`), so that there is no delay.
+    pub fn keeps_headway(&self) -> bool {
+        self.frequencies.iter().any(|frequency| !frequency.exact_times)
+    }
+
+    /// Each time of day at which the trip starts; nominal times if it only keeps a headway.
+    pub fn starts(&self) -> impl Iterator<Item = ServiceTime> {
+        let once = self.frequencies.is_empty().then_some(self.start);
+        once.into_iter().chain(self.frequencies.iter().flat_map(Frequency::starts))
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Frequency {
+    pub start: ServiceTime,
+    pub end: ServiceTime,
+    pub headway_secs: u32,
+    pub exact_times: bool,
+}
+
+impl Frequency {
+    pub(crate) fn starts(&self) -> impl ExactSizeIterator<Item = ServiceTime> + use<> {
+        (self.start.0..self.end.0).step_by(self.headway_secs as usize).map(ServiceTime)
+    }
+}
+
+/// A route's stop sequence with its shape, shared by many trips.
+#[derive(Debug)]
+pub struct Pattern {
+    pub route: RouteIdx,
+    /// At least two, and never going back along the path.
+    pub calls: Box<[Call]>,
+    pub path: Arc<Path>,
+    /// False when the path is only straight lines from stop to stop.
+    pub has_shape: bool,
+    /// Every start of every trip, of all services, in order of time.
+    pub starts: Vec<(ServiceTime, TripIdx)>,
+    /// For each call, the soonest arrival and the latest departure of any trip, from its start.
+    pub reach_secs: Box<[(i32, i32)]>,
+}
+
+impl Pattern {
+    pub fn first(&self) -> &Call {
+        &self.calls[0]
+    }
+
+    pub fn last(&self) -> &Call {
+        &self.calls[self.calls.len() - 1]
+    }
+}
+
+#[derive(Debug)]
+pub struct Call {
+    pub stop: StopIdx,
+    pub position: Position,
+    pub stop_sequence: u32,
+    pub along_m: f64,
+    pub picks_up: bool,
+    pub drops_off: bool,
+    pub headsign: Option<Arc<str>>,
+}
+
+/// A call's times, in seconds from the start of its trip.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct CallTimes {
+    pub arrival: i32,
+    pub departure: i32,
+    /// The feed left the times blank, and they were filled in by distance.
+    pub interpolated: bool,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Transfer {
+    pub from: TransferEnd,
+    pub to: TransferEnd,
+    pub transfer_type: u8,
+    pub min_transfer_secs: Option<u32>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct TransferEnd {
+    pub stop: Option<StopIdx>,
+    pub route: Option<RouteIdx>,
+    pub trip: Option<TripIdx>,
+}
