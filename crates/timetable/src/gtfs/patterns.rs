@@ -97,6 +97,10 @@ impl<'a> Builder<'a> {
             problems.add(trips::FILE, draft.line, trips::tracked_without_shape(&draft.id, cause));
         }
         timings::fill_blanks(times, &self.patterns[pattern].calls);
+        if let Some(last) = rows.last().filter(|last| last.times.is_none()) {
+            let message = format!("trip {:?}: its last stop has no time; one is estimated by distance", draft.id);
+            problems.add(stop_times::FILE, last.line.into(), message);
+        }
 
         // GTFS-Realtime names an ordinary trip by its first arrival, a repeated one by its departure.
         let repeats = !draft.frequencies.is_empty();

@@ -4,6 +4,8 @@ use super::stop_times::StopTime;
 use crate::{Call, CallTimes, DAY_SECS, ServiceTime};
 
 const DAY: i32 = DAY_SECS as i32;
+/// A town bus, stops included: 18 km/h. It serves where a trip has too few times to show a pace.
+const USUAL_SECS_PER_M: f64 = 0.2;
 
 /// A fault in one row that makes its whole trip unusable.
 pub struct BadTrip {
@@ -15,47 +17,51 @@ pub struct BadTrip {
 pub fn read(rows: &[&StopTime], times: &mut Vec<CallTimes>) -> Result<(), BadTrip> {
     times.clear();
     let mut reached = 0;
-    for (place, row) in rows.iter().enumerate() {
-        let bad = |cause| BadTrip { line: row.line, cause };
-        let Some((arrival, departure)) = row.times else {
-            if place == 0 || place + 1 == rows.len() {
-                return Err(bad("its first and last stops need times"));
-            }
-            times.push(CallTimes { arrival: 0, departure: 0, interpolated: true });
-            continue;
-        };
+    for row in rows {
         let mut advance = |ServiceTime(time)| {
             // Spreadsheets turn 24:05 into 00:05. Half a day backwards can only be that.
             let time = if reached - time > DAY / 2 { time + DAY } else { time };
             if time < reached {
-                return Err(bad("its times go backwards"));
+                return Err(BadTrip { line: row.line, cause: "its times go backwards" });
             }
             reached = time;
             Ok(time)
         };
-        times.push(CallTimes {
-            arrival: advance(arrival)?,
-            departure: advance(departure)?,
-            interpolated: false,
+        times.push(match row.times {
+            Some((arrival, departure)) => {
+                CallTimes { arrival: advance(arrival)?, departure: advance(departure)?, interpolated: false }
+            }
+            None => CallTimes { arrival: 0, departure: 0, interpolated: true },
         });
+    }
+    if times[0].interpolated {
+        return Err(BadTrip { line: rows[0].line, cause: "its first stop has no time" });
     }
     Ok(())
 }
 
-/// Spreads the time between two timed calls over those between them, by distance.
+/// Spreads the time between two timed calls over those between them, by distance. After the last
+/// timed call, the trip keeps the pace that it had until then.
 pub fn fill_blanks(times: &mut [CallTimes], calls: &[Call]) {
-    let mut from = 0;
-    for to in 1..times.len() {
-        if times[to].interpolated {
-            continue;
-        }
-        let (left, secs) = (times[from].departure, times[to].arrival - times[from].departure);
-        let length_m = (calls[to].along_m - calls[from].along_m).max(f64::EPSILON);
+    let pace = |times: &[CallTimes], from: usize, to: usize| {
+        let length_m = calls[to].along_m - calls[from].along_m;
+        (length_m > 0.0).then(|| f64::from(times[to].arrival - times[from].departure) / length_m)
+    };
+    let fill = |times: &mut [CallTimes], from: usize, to: usize, secs_per_m: f64| {
         for blank in from + 1..to {
-            let share = (calls[blank].along_m - calls[from].along_m) / length_m;
-            let time = left + (f64::from(secs) * share).round() as i32;
+            let secs = (calls[blank].along_m - calls[from].along_m) * secs_per_m;
+            let time = times[from].departure + secs.min(f64::from(DAY)).round() as i32;
             (times[blank].arrival, times[blank].departure) = (time, time);
         }
-        from = to;
+    };
+    let mut from = 0;
+    for to in 1..times.len() {
+        if !times[to].interpolated {
+            if to > from + 1 {
+                fill(times, from, to, pace(times, from, to).unwrap_or(0.0));
+            }
+            from = to;
+        }
     }
+    fill(times, from, times.len(), pace(times, 0, from).unwrap_or(USUAL_SECS_PER_M));
 }
