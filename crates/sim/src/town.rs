@@ -4,9 +4,10 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use bytes::Bytes;
 use fastrand::Rng;
 use timepoint_timetable::geometry::{Position, Vector};
-use timepoint_timetable::gtfs::{Feed, zip_files};
+use timepoint_timetable::gtfs::zip_files;
 use timepoint_timetable::{DAY_SECS, ServiceDate, ServiceTime};
 
 /// Open prairie, so that the streets contradict no real map.
@@ -64,7 +65,8 @@ impl Town {
     /// The id of the first district's interchange.
     pub const INTERCHANGE: &str = "central";
 
-    pub fn feed(&self) -> std::io::Result<Feed> {
+    /// Its GTFS feed.
+    pub fn zip(&self) -> std::io::Result<Bytes> {
         let mut files = Files::default();
         let (zone, start, end) = (&self.zone, self.today.plus_days(-7), self.today.plus_days(3653));
         files.add(AGENCY, format_args!("town,Town Transit,https://example.org,{zone},en"));
@@ -79,7 +81,7 @@ impl Town {
             let suffix = if number == 0 { String::new() } else { format!("-{number}") };
             District { centre, suffix, rng: rng.fork(), files: &mut files }.write();
         }
-        zip_files(files.0.iter().map(|(name, text)| (*name, text.as_bytes()))).map(Feed::Zip)
+        zip_files(files.0.iter().map(|(name, text)| (*name, text.as_bytes())))
     }
 }
 

@@ -15,13 +15,18 @@ use std::io::IsTerminal;
 use cli::Command;
 use tracing_subscriber::EnvFilter;
 
-pub fn run() -> anyhow::Result<()> {
+/// Chooses the cryptography that every TLS connection will use.
+pub fn install_tls() {
     // It fails only where a provider is installed already.
     #[expect(
         deprecated,
         reason = "ring lacks post-quantum key exchange, but builds without CMake"
     )]
     drop(rustls::crypto::ring::default_provider().install_default());
+}
+
+pub fn run() -> anyhow::Result<()> {
+    install_tls();
     let command = cli::parse()?;
     // The broker logs each connection; what matters of that is logged here with its vehicle.
     let filter =

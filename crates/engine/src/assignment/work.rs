@@ -199,7 +199,8 @@ fn may_follow(
     let gap_m = current.pattern.last().position.distance_m(next.pattern.first().position);
     let is_next_in_duty =
         || timetable.next_in_duty(current).is_some_and(|duty| duty.dated == next.dated);
-    run.progress.has_followed_route() && next.departure(0) > current.departure(0)
+    run.progress.has_followed_route()
+        && next.departure(0) > current.departure(0)
         && (gap_m <= SAME_TERMINAL_M || is_next_in_duty())
 }
 

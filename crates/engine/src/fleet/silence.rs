@@ -11,6 +11,8 @@ const EXPIRY_FACTOR: i64 = 5;
 const INTERVALS_ALLOWED: i64 = 3;
 /// A longer gap is a vehicle switched off, and says nothing of its tracker.
 const LONGEST_INTERVAL_SECS: i64 = 15 * 60;
+/// Held fixes follow one another faster than this.
+const BURST_SECS: i64 = 5;
 const REMEMBERED: usize = 7;
 /// With fewer intervals of its own than this, a vehicle is judged by its fleet's.
 const OWN_INTERVALS_NEEDED: usize = 3;
@@ -43,17 +45,23 @@ impl Intervals {
 
     pub fn silence_after(&self, newest: &TimedFix, fleet: &Self) -> Silence {
         let usual = if self.count >= OWN_INTERVALS_NEEDED { self } else { fleet };
-        let limit_secs = (INTERVALS_ALLOWED * usual.median_secs()).max(SILENCE_SECS);
+        let usual_secs = usual.median_secs();
+        let limit_secs = (INTERVALS_ALLOWED * usual_secs).max(SILENCE_SECS);
         let measured = newest.time.min(newest.received);
+        let live_until = measured + limit_secs;
         // A device that is sending its held fixes keeps its run, however old they are.
+        let lost = live_until.max(newest.received + BURST_SECS);
         let expires = (measured + EXPIRY_FACTOR * limit_secs).max(newest.received + limit_secs);
-        Silence { live_until: measured + limit_secs, expires }
+        Silence { usual_secs, live_until, lost, expires }
     }
 }
 
 /// What happens if no newer fix comes.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Silence {
+    pub usual_secs: i64,
+    /// After this the fix is too old to publish.
     pub live_until: UnixTime,
+    pub lost: UnixTime,
     pub expires: UnixTime,
 }

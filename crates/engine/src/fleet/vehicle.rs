@@ -132,12 +132,17 @@ impl Vehicle {
 
     /// Lets silence take its course: out of the feeds, then out of its run, then forgotten.
     pub fn tick(&mut self, now: UnixTime, timetable: &Timetable, context: &mut Context) {
-        let Silence { live_until, expires } = self.silence;
-        if self.is_live && now > live_until {
+        let Silence { usual_secs, lost, expires, .. } = self.silence;
+        if self.is_live && now > lost {
             self.is_live = false;
             self.forecast.withdraw(context);
             if let Some(run) = &mut self.work.run {
-                run.fall_silent(&timetable.schedule(run.trip), now, &mut context.events);
+                run.fall_silent(
+                    &timetable.schedule(run.trip),
+                    usual_secs,
+                    now,
+                    &mut context.events,
+                );
             }
         }
         if let Some(run) = self.work.run.as_mut().filter(|_| now > expires) {
@@ -154,7 +159,7 @@ impl Vehicle {
     /// After this, [`Self::tick`] has something to do.
     pub fn deadline(&self) -> UnixTime {
         if self.is_live {
-            self.silence.live_until
+            self.silence.lost
         } else if self.work.run.is_some() {
             self.silence.expires
         } else {

@@ -69,14 +69,20 @@ impl Run {
         }
     }
 
-    /// Many trackers are switched off, or stop sending, as they pull into the last stop.
+    /// Many trackers are switched off at the last stop, before their next fix is due.
     pub fn fall_silent(
         &mut self,
         schedule: &Schedule<'_>,
+        usual_secs: i64,
         time: UnixTime,
         events: &mut Vec<Event>,
     ) {
-        if self.state == RunState::InProgress && self.progress.is_pulling_in(schedule) {
+        let progress = &self.progress;
+        let would_have_arrived = progress.is_on_last_stretch(schedule)
+            && schedule.end() - schedule.due_at(progress.along_m()) <= usual_secs;
+        if self.state == RunState::InProgress
+            && (progress.is_pulling_in(schedule) || would_have_arrived)
+        {
             self.progress.finish(schedule);
             self.detect(time, events);
         }

@@ -6,7 +6,6 @@ use std::time::Duration;
 use anyhow::Context;
 use jiff::tz::TimeZone;
 use rumqttc::{AsyncClient, MqttOptions, PublishOptions, QoS};
-use serde_json::json;
 use timepoint_engine::Report;
 use timepoint_sim::{Fleet, Town, busy_time};
 use timepoint_timetable::gtfs::{Feed, Loaded};
@@ -15,6 +14,7 @@ use timepoint_timetable::{ServiceDate, Timetable};
 use super::banner;
 use crate::cli::DemoOptions;
 use crate::feed_source;
+use crate::inputs::json;
 use crate::server::{AdminToken, Clock, Server};
 
 const SEED: u64 = 1;
@@ -61,7 +61,7 @@ fn town(options: &DemoOptions) -> anyhow::Result<(Feed, Loaded)> {
         today: ServiceDate::at(clock.now(), &zone),
         seed: SEED,
     };
-    let feed = town.feed()?;
+    let feed = Feed::Zip(town.zip()?);
     let loaded = feed_source::load(&feed, options.text)?;
     Ok((feed, loaded))
 }
@@ -115,31 +115,8 @@ async fn drive(
 }
 
 /// A report as a tracker would publish it.
-fn messages(report: &Report) -> impl Iterator<Item = (String, String)> + use<> {
-    let timestamp = report.timestamp.map(|time| time.0);
-    let position = report.fix.map(|fix| {
-        let payload = json!({
-            "timestamp": timestamp,
-            "latitude": fix.position.latitude,
-            "longitude": fix.position.longitude,
-            "speed": fix.speed_mps,
-            "bearing": fix.bearing,
-            "trip_id": report.hints.trip_id.as_deref(),
-            "start_date": report.hints.start_date.map(|date| date.to_string()),
-            "start_time": report.hints.start_time.map(|time| time.to_string()),
-        });
-        ("position", payload)
-    });
-    let occupancy = report.occupancy.map(|occupancy| {
-        (
-            "occupancy",
-            json!({ "timestamp": timestamp, "occupancy_percentage": occupancy.percentage }),
-        )
-    });
-    let id = report.vehicle_id.clone();
-    let topic = move |leaf| format!("transit/vehicle/{id}/{leaf}");
-    position
-        .into_iter()
-        .chain(occupancy)
-        .map(move |(leaf, payload)| (topic(leaf), payload.to_string()))
+fn messages(report: &Report) -> impl Iterator<Item = (String, String)> {
+    let leaves = [report.fix.map(|_| "position"), report.occupancy.map(|_| "occupancy")];
+    let topic = |leaf| format!("transit/vehicle/{}/{leaf}", report.vehicle_id);
+    leaves.into_iter().flatten().map(move |leaf| (topic(leaf), json::write(report).to_string()))
 }

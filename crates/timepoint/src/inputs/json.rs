@@ -1,7 +1,7 @@
 //! Reports as JSON: an array over HTTP, or one object on an MQTT topic.
 
 use jiter::JsonValue;
-use timepoint_engine::{Fault, Refusal};
+use timepoint_engine::{Fault, Refusal, Report};
 
 use super::contract::{self, Checked, Records, Refused, Value};
 
@@ -29,6 +29,31 @@ pub fn message(topic: &str, payload: &[u8]) -> Option<Checked> {
     };
     let json = JsonValue::parse(payload, ALLOW_NAN).unwrap_or(JsonValue::Null);
     Some(check(&json, records, Some(vehicle_id)))
+}
+
+/// A report as a device sends it.
+pub fn write(report: &Report) -> serde_json::Value {
+    let Report { vehicle_id, timestamp, fix, occupancy, hints } = report;
+    let mut json = serde_json::json!({
+        "vehicle_id": **vehicle_id,
+        "timestamp": timestamp.map(|time| time.0),
+        "latitude": fix.map(|fix| fix.position.latitude),
+        "longitude": fix.map(|fix| fix.position.longitude),
+        "speed": fix.and_then(|fix| fix.speed_mps),
+        "bearing": fix.and_then(|fix| fix.bearing),
+        "odometer": fix.and_then(|fix| fix.odometer_m),
+        "occupancy_percentage": occupancy.and_then(|occupancy| occupancy.percentage),
+        "occupancy_count": occupancy.and_then(|occupancy| occupancy.count),
+        "trip_id": hints.trip_id.as_deref(),
+        "start_date": hints.start_date.map(|date| date.to_string()),
+        "start_time": hints.start_time.map(|time| time.to_string()),
+        "route_id": hints.route_id.as_deref(),
+        "block_id": hints.block_id.as_deref(),
+    });
+    if let Some(fields) = json.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
+    json
 }
 
 fn check(json: &JsonValue<'_>, records: Records, vehicle_id: Option<&str>) -> Checked {

@@ -98,7 +98,10 @@ impl<'a> Builder<'a> {
         }
         timings::fill_blanks(times, &self.patterns[pattern].calls);
         if let Some(last) = rows.last().filter(|last| last.times.is_none()) {
-            let message = format!("trip {:?}: its last stop has no time; one is estimated by distance", draft.id);
+            let message = format!(
+                "trip {:?}: its last stop has no time; one is estimated by distance",
+                draft.id
+            );
             problems.add(stop_times::FILE, last.line.into(), message);
         }
 

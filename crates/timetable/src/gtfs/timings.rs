@@ -28,9 +28,11 @@ pub fn read(rows: &[&StopTime], times: &mut Vec<CallTimes>) -> Result<(), BadTri
             Ok(time)
         };
         times.push(match row.times {
-            Some((arrival, departure)) => {
-                CallTimes { arrival: advance(arrival)?, departure: advance(departure)?, interpolated: false }
-            }
+            Some((arrival, departure)) => CallTimes {
+                arrival: advance(arrival)?,
+                departure: advance(departure)?,
+                interpolated: false,
+            },
             None => CallTimes { arrival: 0, departure: 0, interpolated: true },
         });
     }

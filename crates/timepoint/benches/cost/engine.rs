@@ -1,0 +1,44 @@
+//! The engine alone, and the views of it.
+
+use std::hint::black_box;
+use std::time::Duration;
+
+use cpu_time::ThreadTime;
+use timepoint_engine::Engine;
+use timepoint_views::gtfs_realtime::{FeedKind, FeedWriter, Format};
+
+use crate::network::Network;
+use crate::row;
+
+/// Long enough for trips to end and others to begin.
+const SECONDS: usize = 900;
+
+pub fn measure(network: &Network) -> anyhow::Result<()> {
+    let mut engine = Engine::new(network.timetable.clone());
+    let mut writer = FeedWriter::new(FeedKind::TripUpdates, Format::Protobuf);
+    let (mut fixes, mut tracking, mut building) = (0, Duration::ZERO, Duration::ZERO);
+    // Holding the last snapshot, as a server's readers do, makes the engine copy what it changes.
+    let mut published = engine.snapshot().clone();
+    for (now, reports) in network.seconds().take(SECONDS) {
+        let started = ThreadTime::now();
+        engine.tick(now);
+        for report in &reports {
+            engine.report(report, now)?;
+        }
+        black_box(engine.drain_events().count());
+        published.clone_from(engine.snapshot());
+        tracking += started.elapsed();
+        fixes += reports.len();
+
+        let started = ThreadTime::now();
+        black_box(writer.write(&published, now));
+        building += started.elapsed();
+    }
+    row("engine: a fix, tracked and predicted", tracking.as_secs_f64() * 1e6 / fixes as f64, "µs");
+    row(
+        "building trip_updates.pb, once a second",
+        building.as_secs_f64() * 1e3 / SECONDS as f64,
+        "ms",
+    );
+    Ok(())
+}

@@ -1,0 +1,14 @@
+//! Scenarios: a tiny feed, timed reports, and a readable result. Reports enter as JSON and results
+//! are read from the published feeds and boards, so each covers the whole way through.
+#![expect(clippy::unwrap_used, reason = "a test fails by panicking")]
+
+mod boards;
+mod feeds;
+mod loading;
+mod predictions;
+mod runs;
+mod scenario;
+mod simulated;
+mod telemetry;
+mod tiny_feed;
+mod tracking;
