@@ -74,7 +74,8 @@ async fn connect(
     connections: &mut JoinSet<()>,
 ) -> anyhow::Result<AsyncClient> {
     let mut options = MqttOptions::new(vehicle_id, ("127.0.0.1", server.mqtt_port));
-    options.set_credentials(vehicle_id, TOKEN);
+    // The client sets memory aside for each message that it may have in flight.
+    options.set_credentials(vehicle_id, TOKEN).set_outgoing_inflight_upper_limit(4);
     let (client, mut connection) = AsyncClient::builder(options).capacity(1).build();
     connection.poll().await?;
     connections.spawn(async move { while connection.poll().await.is_ok() {} });
