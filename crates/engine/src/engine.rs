@@ -1,12 +1,15 @@
-//! The engine's surface: reports and ticks in, snapshots and events out.
+//! The engine's surface: reports, commands and ticks in; snapshots and events out.
 
 use std::sync::Arc;
 
 use timepoint_timetable::{Timetable, UnixTime};
 
-use crate::fleet::{Context, Fleet, Intervals, Vehicle};
-use crate::leadership::Leadership;
-use crate::{Event, Outcome, Reason, Refusal, Report, Snapshot};
+use crate::fleet::{Context, Fleet, Vehicle};
+use crate::lifecycle::{Command, CommandRefusal, RunId, RunState};
+use crate::recollection::RecalledVehicle;
+use crate::{
+    Descriptions, Event, Outcome, Reason, Refusal, Report, RequestRefusal, RunRequest, Snapshot,
+};
 
 #[derive(Debug)]
 pub struct Engine {
@@ -16,15 +19,9 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub fn new(timetable: Arc<Timetable>) -> Self {
-        let context = Context {
-            snapshot: Snapshot::new(timetable.clone()),
-            leadership: Leadership::default(),
-            events: Vec::new(),
-            fleet_intervals: Intervals::default(),
-            runs_made: 0,
-        };
-        Self { timetable, fleet: Fleet::default(), context }
+    /// Engines with different seeds give their runs different ids. The seed affects nothing else.
+    pub fn new(timetable: Arc<Timetable>, seed: u64) -> Self {
+        Self { context: Context::new(timetable.clone(), seed), timetable, fleet: Fleet::default() }
     }
 
     /// Takes a report received at `now`. A refused one changes nothing.
@@ -35,9 +32,52 @@ impl Engine {
             .fleet
             .update(slot, |vehicle| vehicle.take(report, now, &self.timetable, &mut self.context));
         let (reason, run) = taken.unwrap_or((Reason::NoFix, None));
-        let is_new_fix = !matches!(reason, Reason::NoFix | Reason::OldFix | Reason::FalseFix);
-        let vehicle = self.fleet.get(slot).filter(|_| is_new_fix);
-        Ok(Outcome { reason, run, trips: vehicle.map_or(&[], Vehicle::trips) })
+
+        let vehicle = self.fleet.get(slot);
+        Ok(Outcome {
+            reason,
+            run,
+            occupancy: vehicle.and_then(Vehicle::occupancy),
+            trips: vehicle.filter(|_| reason.is_new_fix()).map_or(&[], Vehicle::trips),
+        })
+    }
+
+    /// Makes a driver's run, which claims its trip, vehicle and driver. Asking again for a run that
+    /// is live gives that run, so a request whose answer was lost can be repeated.
+    pub fn request_run(
+        &mut self,
+        request: &RunRequest,
+        now: UnixTime,
+    ) -> Result<(RunId, RunState), RequestRefusal> {
+        let held = self.fleet.find(&request.vehicle_id).and_then(Vehicle::run);
+        if let Some(run) = held.filter(|run| request.is_met_by(run, &self.timetable)) {
+            return Ok((run.id, run.state));
+        }
+        let trip = request.dated_trip(&self.timetable, &self.context, now)?;
+        self.context.claims.check(trip, request, held)?;
+        let slot = self.fleet.admit(&request.vehicle_id).map_err(|_| RequestRefusal::FleetFull)?;
+        let made = self.fleet.update(slot, |vehicle| {
+            vehicle.sign_on(&request.operator_id, trip, now, &self.timetable, &mut self.context)
+        });
+        made.ok_or(RequestRefusal::FleetFull)
+    }
+
+    /// Carries out a person's command, and returns the run's new state.
+    pub fn command(
+        &mut self,
+        run: RunId,
+        command: &Command,
+        now: UnixTime,
+    ) -> Result<RunState, CommandRefusal> {
+        let slot = self.context.claims.vehicle_of(run).and_then(|id| self.fleet.slot(id));
+        let obey =
+            |vehicle: &mut Vehicle| vehicle.obey(command, now, &self.timetable, &mut self.context);
+        slot.and_then(|slot| self.fleet.update(slot, obey)).unwrap_or(Err(CommandRefusal::NotLive))
+    }
+
+    /// An id for the record of a request that was refused.
+    pub fn new_run_id(&mut self, now: UnixTime) -> RunId {
+        self.context.next_run_id(now)
     }
 
     /// Lets time pass. Call it about once a second; a longer gap is caught up in full.
@@ -47,6 +87,22 @@ impl Engine {
                 .update(slot, |vehicle| vehicle.tick(now, &self.timetable, &mut self.context));
         }
         self.context.leadership.tick(now, &mut self.context.snapshot);
+    }
+
+    /// Brings a vehicle back from the record, before any report of it. This makes no events.
+    pub fn recollect(&mut self, recalled: &RecalledVehicle, now: UnixTime) {
+        if let Ok(slot) = self.fleet.admit(&recalled.id) {
+            self.fleet.update(slot, |vehicle| {
+                vehicle.recollect(recalled, now, &self.timetable, &mut self.context);
+            });
+        }
+    }
+
+    pub fn describe(&mut self, descriptions: &Descriptions) {
+        if !self.context.snapshot.descriptions.ptr_eq(descriptions) {
+            self.context.snapshot.descriptions = descriptions.clone();
+            self.context.snapshot.revision += 1;
+        }
     }
 
     /// The present state. Cloning it is cheap, and the clone never changes.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use timepoint_timetable::{DatedTrip, UnixTime};
 
-use crate::lifecycle::{RunId, Transition};
+use crate::lifecycle::{Actor, RunId, Transition};
 
 #[derive(Clone, Debug)]
 pub struct Event {
@@ -14,13 +14,21 @@ pub struct Event {
     pub kind: EventKind,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub enum EventKind {
-    Transition(Transition, UnixTime),
-    Visit(StopVisit),
-    /// The vehicle had not got as far as it seemed: its visits from this call on are withdrawn.
+    /// A run's first event. A run that the system made has no driver.
+    Made {
+        operator_id: Option<Arc<str>>,
+    },
+    Transition(Transition, Actor),
+    /// `ordinal` counts the run's visits from 0.
+    Visit {
+        ordinal: usize,
+        visit: StopVisit,
+    },
+    /// The vehicle had not got as far as it seemed: only this many of its visits stand.
     Rewound {
-        call: usize,
+        kept: usize,
     },
 }
 

@@ -1,4 +1,4 @@
-//! Several vehicles may have a claim on one dated trip. One leads, and riders see only its times.
+//! Several vehicles may bid for one dated trip. One leads, and riders see only its times.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use crate::{LiveTrip, Snapshot};
 /// A leader that has stood this long while another went past it has been replaced.
 const BROKEN_DOWN_SECS: i64 = 120;
 
-/// How good a claim is, weakest first.
+/// How good a bid is, weakest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Standing {
     /// The trip is later in the vehicle's duty.
@@ -27,14 +27,14 @@ pub enum Standing {
 }
 
 #[derive(Debug)]
-pub struct Claim {
+pub struct Bid {
     pub standing: Standing,
     pub along_m: f64,
     pub advanced_at: UnixTime,
     pub trip: Arc<LiveTrip>,
 }
 
-impl Claim {
+impl Bid {
     /// A tie stays with the leader, so that the lead never flips to and fro.
     fn displaces(&self, leader: &Self) -> bool {
         let has_passed_it = self.standing == Standing::UnderWay
@@ -47,40 +47,40 @@ impl Claim {
 #[derive(Debug, Default)]
 pub struct Leadership {
     /// The leader first.
-    claims: HashMap<DatedTrip, Vec<Claim>>,
-    /// A finished trip's claim outlives its run, and lapses by the clock.
+    bids: HashMap<DatedTrip, Vec<Bid>>,
+    /// A finished trip's bid outlives its run, and lapses by the clock.
     lapses: BTreeSet<(UnixTime, DatedTrip, Arc<str>)>,
 }
 
 impl Leadership {
-    /// Makes or renews a vehicle's claim, and says whether that vehicle leads.
-    pub fn claim(&mut self, claim: Claim, snapshot: &mut Snapshot) -> bool {
-        let trip = claim.trip.clone();
-        if claim.standing == Standing::Finished {
+    /// Makes or renews a vehicle's bid, and says whether that vehicle leads.
+    pub fn bid(&mut self, bid: Bid, snapshot: &mut Snapshot) -> bool {
+        let trip = bid.trip.clone();
+        if bid.standing == Standing::Finished {
             self.lapses.insert((trip.live_until, trip.dated, trip.vehicle_id.clone()));
         }
-        let claims = self.claims.entry(trip.dated).or_default();
-        match claims.iter_mut().find(|held| held.trip.vehicle_id == trip.vehicle_id) {
-            Some(held) => *held = claim,
-            None => claims.push(claim),
+        let bids = self.bids.entry(trip.dated).or_default();
+        match bids.iter_mut().find(|held| held.trip.vehicle_id == trip.vehicle_id) {
+            Some(held) => *held = bid,
+            None => bids.push(bid),
         }
-        elect(claims);
-        snapshot.set_trip(trip.dated, Some(claims[0].trip.clone()));
-        claims[0].trip.vehicle_id == trip.vehicle_id
+        elect(bids);
+        snapshot.set_trip(trip.dated, Some(bids[0].trip.clone()));
+        bids[0].trip.vehicle_id == trip.vehicle_id
     }
 
     pub fn withdraw(&mut self, trip: DatedTrip, vehicle_id: &str, snapshot: &mut Snapshot) {
-        let Some(claims) = self.claims.get_mut(&trip) else { return };
-        claims.retain(|claim| &*claim.trip.vehicle_id != vehicle_id);
-        elect(claims);
-        snapshot.set_trip(trip, claims.first().map(|leader| leader.trip.clone()));
-        if claims.is_empty() {
-            self.claims.remove(&trip);
+        let Some(bids) = self.bids.get_mut(&trip) else { return };
+        bids.retain(|bid| &*bid.trip.vehicle_id != vehicle_id);
+        elect(bids);
+        snapshot.set_trip(trip, bids.first().map(|leader| leader.trip.clone()));
+        if bids.is_empty() {
+            self.bids.remove(&trip);
         }
     }
 
-    pub fn is_claimed(&self, trip: DatedTrip) -> bool {
-        self.claims.contains_key(&trip)
+    pub fn has_bid(&self, trip: DatedTrip) -> bool {
+        self.bids.contains_key(&trip)
     }
 
     pub fn tick(&mut self, now: UnixTime, snapshot: &mut Snapshot) {
@@ -92,10 +92,10 @@ impl Leadership {
     }
 }
 
-fn elect(claims: &mut [Claim]) {
-    for rival in 1..claims.len() {
-        if claims[rival].displaces(&claims[0]) {
-            claims.swap(0, rival);
+fn elect(bids: &mut [Bid]) {
+    for rival in 1..bids.len() {
+        if bids[rival].displaces(&bids[0]) {
+            bids.swap(0, rival);
         }
     }
 }

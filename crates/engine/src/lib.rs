@@ -1,4 +1,4 @@
-//! Reports and time in; runs, predictions and events out.
+//! Reports, commands and time in; runs, predictions and events out.
 //!
 //! The engine has no I/O, no clock and no randomness: the same inputs give the same outputs, so a
 //! replay scores exactly what a server would have published. Start reading at [`Engine::report`].
@@ -11,13 +11,18 @@ mod leadership;
 pub mod lifecycle;
 mod outcome;
 mod prediction;
+pub mod recollection;
 mod report;
 mod snapshot;
 mod tracking;
 
+pub use assignment::{RequestRefusal, RunRequest};
 pub use engine::Engine;
 pub use event::{Event, EventKind, StopVisit};
+pub use fleet::VEHICLES_LIMIT;
 pub use outcome::{Outcome, Reason};
 pub use report::{Fault, Fix, Hints, Occupancy, OccupancyStatus, Refusal, Report};
-pub use snapshot::{LiveCall, LiveRun, LiveTrip, LiveVehicle, Snapshot, Stage};
+pub use snapshot::{
+    Description, Descriptions, LiveCall, LiveRun, LiveTrip, LiveVehicle, Snapshot, Stage,
+};
 pub use tracking::StopStatus;

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use crate::{LiveRun, LiveTrip};
+use crate::{LiveRun, LiveTrip, Occupancy};
 
 #[derive(Debug)]
 pub struct Outcome<'a> {
     pub reason: Reason,
     /// The run that the fix belongs to, which it may have ended.
     pub run: Option<LiveRun>,
+    /// The occupancy that now holds, from this report or an earlier one.
+    pub occupancy: Option<Occupancy>,
     /// What the fix predicts: the run's own trip, then the vehicle's next ones.
     pub trips: &'a [Arc<LiveTrip>],
 }
@@ -23,6 +25,7 @@ pub enum Reason {
     TripNotRunning,
     TripFinished,
     NotOnTrip,
+    RunUnconfirmed,
     Approaching,
     AtTerminal,
     OnRoute,
@@ -31,6 +34,11 @@ pub enum Reason {
 }
 
 impl Reason {
+    /// Whether the report moved the vehicle.
+    pub fn is_new_fix(self) -> bool {
+        !matches!(self, Self::NoFix | Self::OldFix | Self::FalseFix)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::NoFix => "no_fix",
@@ -41,6 +49,7 @@ impl Reason {
             Self::TripNotRunning => "trip_not_running",
             Self::TripFinished => "trip_finished",
             Self::NotOnTrip => "not_on_trip",
+            Self::RunUnconfirmed => "run_unconfirmed",
             Self::Approaching => "approaching",
             Self::AtTerminal => "at_terminal",
             Self::OnRoute => "on_route",

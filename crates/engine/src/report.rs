@@ -57,6 +57,19 @@ pub enum OccupancyStatus {
     Full,
 }
 
+impl OccupancyStatus {
+    /// GTFS-Realtime's spelling.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::NoDataAvailable => "NO_DATA_AVAILABLE",
+            Self::ManySeatsAvailable => "MANY_SEATS_AVAILABLE",
+            Self::FewSeatsAvailable => "FEW_SEATS_AVAILABLE",
+            Self::StandingRoomOnly => "STANDING_ROOM_ONLY",
+            Self::Full => "FULL",
+        }
+    }
+}
+
 impl Occupancy {
     /// The class is the server's policy, so that every make of counter means the same by it.
     pub fn status(self) -> OccupancyStatus {
@@ -100,6 +113,9 @@ pub enum Fault {
     InFuture,
     TooOld,
     PastLimit,
+    Forbidden,
+    /// The device itself says so.
+    Invalid,
 }
 
 impl fmt::Display for Fault {
@@ -115,6 +131,8 @@ impl fmt::Display for Fault {
             Self::InFuture => "in_future",
             Self::TooOld => "too_old",
             Self::PastLimit => "past_limit",
+            Self::Forbidden => "forbidden",
+            Self::Invalid => "invalid",
         })
     }
 }

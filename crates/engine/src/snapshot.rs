@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use rpds::VectorSync;
+use rpds::{HashTrieMapSync, VectorSync};
 use timepoint_timetable::{DatedTrip, PatternIdx, Timetable, UnixTime};
 
 use crate::lifecycle::{RunId, RunState};
@@ -18,12 +18,41 @@ pub struct Snapshot {
     pub revision: u64,
     pub(crate) vehicles: VectorSync<Option<Arc<LiveVehicle>>>,
     pub(crate) trips_by_pattern: VectorSync<Vec<Arc<LiveTrip>>>,
+    /// By vehicle, for as long as the driver's run is live.
+    pub(crate) drivers: HashTrieMapSync<Arc<str>, Arc<str>>,
+    pub(crate) descriptions: Descriptions,
+}
+
+pub type Descriptions = HashTrieMapSync<Arc<str>, Description>;
+
+/// What riders are told of a vehicle.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Description {
+    pub label: Option<String>,
+    pub license_plate: Option<String>,
+    pub wheelchair_accessible: Option<bool>,
 }
 
 impl Snapshot {
     pub(crate) fn new(timetable: Arc<Timetable>) -> Self {
         let trips_by_pattern = timetable.patterns.iter().map(|_| Vec::new()).collect();
-        Self { timetable, revision: 0, vehicles: VectorSync::new_sync(), trips_by_pattern }
+        Self {
+            timetable,
+            revision: 0,
+            vehicles: VectorSync::new_sync(),
+            trips_by_pattern,
+            drivers: HashTrieMapSync::new_sync(),
+            descriptions: Descriptions::new_sync(),
+        }
+    }
+
+    pub fn description(&self, vehicle_id: &str) -> Option<&Description> {
+        self.descriptions.get(vehicle_id)
+    }
+
+    /// The driver who has a live run on this vehicle.
+    pub fn driver_of(&self, vehicle_id: &str) -> Option<&str> {
+        self.drivers.get(vehicle_id).map(|id| &**id)
     }
 
     /// Vehicles that are still being heard from, with a run or without.

@@ -19,7 +19,7 @@ pub fn busy_time(timetable: &Timetable, now: UnixTime) -> UnixTime {
 }
 
 fn full_day(timetable: &Timetable, today: ServiceDate) -> Option<ServiceDate> {
-    let (first, last) = timetable.dates()?.into_inner();
+    let (first, last) = timetable.service_days()?.into_inner();
     let nearest = today.clamp(first, last);
     let mut trips_by_service = vec![0; timetable.services.len()];
     for trip in timetable.trips.iter() {

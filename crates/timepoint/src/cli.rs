@@ -3,14 +3,15 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser};
+use clap::builder::{BoolishValueParser, NonEmptyStringValueParser, PossibleValuesParser};
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, value_parser};
 use timepoint_timetable::table::Encoding;
 
-use crate::feed_source::FeedSource;
+use crate::access::Role;
 use crate::inputs::contract;
 use crate::server::StartTime;
 use crate::settings_file;
+use crate::timetables::Source;
 
 /// A real-time server for public transit: a GTFS timetable and GPS in; predictions, GTFS-Realtime
 /// feeds and departure boards out.
@@ -34,13 +35,19 @@ pub enum Command {
     Replay(ReplayOptions),
     /// Load a GTFS feed, and print its counts and problems
     Check(CheckOptions),
+    /// Make, list and revoke tokens, with the server running or not
+    Token(TokenOptions),
+    /// Add or update vehicles from a CSV file
+    ImportFleet(ImportOptions),
+    /// Copy the data to another folder, with the server running or not
+    Backup(BackupOptions),
 }
 
 #[derive(Args)]
 pub struct DemoOptions {
     /// A GTFS zip, folder or URL to use instead of the built-in town
     #[arg(long, value_name = "FEED")]
-    pub gtfs: Option<FeedSource>,
+    pub gtfs: Option<Source>,
     /// The most vehicles to simulate; the built-in town grows to keep them busy
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=100_000))]
     pub vehicles: Option<u32>,
@@ -54,10 +61,17 @@ pub struct DemoOptions {
 pub struct ServeOptions {
     /// The timetable: a GTFS zip, folder or URL
     #[arg(long, value_name = "FEED")]
-    pub gtfs: FeedSource,
-    /// Where the server keeps its data
-    #[arg(long, value_name = "DIR", default_value = "timepoint-data")]
-    pub data: PathBuf,
+    pub gtfs: Source,
+    /// How often to ask a timetable's URL for a new one
+    #[arg(long, value_name = "SECONDS", default_value_t = 3600, value_parser = value_parser!(u64).range(1..))]
+    pub check_every: u64,
+    #[command(flatten)]
+    pub folder: DataOptions,
+    #[command(flatten)]
+    pub retention: Retention,
+    /// A RabbitMQ server to send lifecycle events to
+    #[arg(long, value_name = "URL")]
+    pub amqp: Option<String>,
     /// A GTFS-Realtime VehiclePositions feed to poll
     #[arg(long, value_name = "URL")]
     pub positions: Option<reqwest::Url>,
@@ -82,16 +96,97 @@ pub struct ServerOptions {
     /// Unix seconds
     #[arg(long, value_name = "TIME")]
     pub now: Option<StartTime>,
-    /// The token that reports need; without this, the first start makes one
+    /// A token that may do everything; without this, the first start makes one
     #[arg(long, value_name = "TOKEN", value_parser = NonEmptyStringValueParser::new())]
     pub admin_token: Option<String>,
+    /// Let programs on this machine do everything without a token
+    #[arg(long, value_parser = BoolishValueParser::new())]
+    pub no_auth: bool,
+    /// A PEM certificate chain, to serve HTTP and MQTT over TLS as well
+    #[arg(long, value_name = "FILE")]
+    pub tls_cert: Option<PathBuf>,
+    /// The certificate's PEM key
+    #[arg(long, value_name = "FILE")]
+    pub tls_key: Option<PathBuf>,
+    /// Where to listen for HTTP over TLS
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8443", value_parser = address)]
+    pub https: SocketAddr,
+    /// Where to listen for MQTT over TLS
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8883", value_parser = address)]
+    pub mqtts: SocketAddr,
+}
+
+#[derive(Args)]
+pub struct DataOptions {
+    /// Where the server keeps its data
+    #[arg(long, global = true, value_name = "DIR", default_value = "timepoint-data")]
+    pub data: PathBuf,
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct Retention {
+    /// How long to keep positions and occupancies
+    #[arg(long, value_name = "DAYS", default_value_t = 14, value_parser = value_parser!(u32).range(1..=36_500))]
+    pub keep_reports: u32,
+    /// How long to keep runs, with their histories and stop visits
+    #[arg(long, value_name = "DAYS", default_value_t = 90, value_parser = value_parser!(u32).range(1..=36_500))]
+    pub keep_runs: u32,
+}
+
+#[derive(Args)]
+pub struct TokenOptions {
+    #[command(subcommand)]
+    pub action: TokenAction,
+    #[command(flatten)]
+    pub folder: DataOptions,
+}
+
+#[derive(Subcommand)]
+pub enum TokenAction {
+    /// Make a token, and print it this once
+    Create {
+        #[arg(value_parser = Role::NAMES)]
+        role: String,
+        /// What it is for
+        #[arg(long)]
+        name: Option<String>,
+        /// A device's vehicle
+        #[arg(long, value_name = "ID")]
+        vehicle: Option<String>,
+        /// A driver's operator id
+        #[arg(long, value_name = "ID")]
+        operator: Option<String>,
+    },
+    /// List the tokens, without their secrets
+    List,
+    /// Revoke a token, and end its connections
+    Revoke { id: String },
+}
+
+#[derive(Args)]
+pub struct ImportOptions {
+    /// A CSV file with an id column, and any of a vehicle's other fields
+    pub file: PathBuf,
+    #[command(flatten)]
+    pub folder: DataOptions,
+    #[command(flatten)]
+    pub text: TextOptions,
+}
+
+#[derive(Args)]
+pub struct BackupOptions {
+    /// The folder to write, which `serve --data` can then use
+    #[arg(value_name = "DIR")]
+    pub destination: PathBuf,
+    #[command(flatten)]
+    pub folder: DataOptions,
 }
 
 #[derive(Args)]
 pub struct ReplayOptions {
     /// The timetable: a GTFS zip, folder or URL
     #[arg(long, value_name = "FEED")]
-    pub gtfs: FeedSource,
+    pub gtfs: Source,
     /// The folder to write the results to
     #[arg(long, value_name = "DIR")]
     pub out: PathBuf,
@@ -111,7 +206,7 @@ pub struct ReplayOptions {
 #[derive(Args)]
 pub struct CheckOptions {
     /// A GTFS zip, folder or URL
-    pub feed: FeedSource,
+    pub feed: Source,
     /// Print JSON
     #[arg(long)]
     pub json: bool,

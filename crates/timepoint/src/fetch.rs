@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use anyhow::{anyhow, ensure};
+use anyhow::{Context, anyhow, ensure};
 use bytes::{Bytes, BytesMut};
 use indicatif::ProgressBar;
-use reqwest::{Client, Url};
+use reqwest::header::{self, HeaderMap};
+use reqwest::{Client, StatusCode, Url};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const STALL_TIMEOUT: Duration = Duration::from_secs(30);
@@ -26,10 +27,32 @@ impl Fetcher {
     }
 
     /// Errors leave the URL out, since it may hold a key.
-    pub async fn get(&self, url: &Url, progress: &ProgressBar) -> anyhow::Result<Bytes> {
+    pub async fn get(&self, url: &Url) -> anyhow::Result<Bytes> {
+        let fetched = self.get_afresh(url, &HeaderMap::new(), &ProgressBar::hidden()).await?;
+        Ok(fetched.context("it answered 304 to a request with no condition")?.0)
+    }
+
+    /// The body, with the conditions under which to ask next time. `None` if it is unchanged.
+    pub async fn get_afresh(
+        &self,
+        url: &Url,
+        conditions: &HeaderMap,
+        progress: &ProgressBar,
+    ) -> anyhow::Result<Option<(Bytes, HeaderMap)>> {
         let bare = |error: reqwest::Error| anyhow!(error.without_url());
-        let sent = self.client.get(url.clone()).send().await;
+        let sent = self.client.get(url.clone()).headers(conditions.clone()).send().await;
         let mut response = sent.and_then(reqwest::Response::error_for_status).map_err(bare)?;
+        if response.status() == StatusCode::NOT_MODIFIED {
+            return Ok(None);
+        }
+        let conditions = [
+            (header::ETAG, header::IF_NONE_MATCH),
+            (header::LAST_MODIFIED, header::IF_MODIFIED_SINCE),
+        ];
+        let conditions = conditions
+            .into_iter()
+            .filter_map(|(given, asked)| Some((asked, response.headers().get(given)?.clone())));
+        let conditions = conditions.collect();
         progress.set_length(response.content_length().unwrap_or(0));
         let mut body = BytesMut::new();
         while let Some(chunk) = response.chunk().await.map_err(bare)? {
@@ -41,7 +64,7 @@ impl Fetcher {
             body.extend_from_slice(&chunk);
             progress.inc(chunk.len() as u64);
         }
-        Ok(body.freeze())
+        Ok(Some((body.freeze(), conditions)))
     }
 }
 

@@ -1,14 +1,19 @@
 //! The `timepoint` program: its commands, its inputs and its HTTP interface. All I/O is here.
 
+mod access;
 mod cli;
 mod commands;
-mod feed_source;
+mod databus;
 mod fetch;
+mod fields;
 mod http;
 pub mod inputs;
+mod outage;
 mod progress;
+mod registry;
 mod server;
 mod settings_file;
+mod timetables;
 
 use std::io::IsTerminal;
 
@@ -28,12 +33,14 @@ pub fn install_tls() {
 pub fn run() -> anyhow::Result<()> {
     install_tls();
     let command = cli::parse()?;
-    // The broker logs each connection; what matters of that is logged here with its vehicle.
-    let filter =
-        EnvFilter::try_from_env("TIMEPOINT_LOG").unwrap_or_else(|_| "info,mqtt5=off".into());
+    // These libraries log each connection or failure; what matters of that is logged here, once.
+    let filter = EnvFilter::try_from_env("TIMEPOINT_LOG")
+        .unwrap_or_else(|_| "info,mqtt5=off,lapin=off,sqlx=off".into());
     tracing_subscriber::fmt()
         .with_env_filter(filter)
         .with_target(false)
+        // Complaining that a log cannot be written would panic, and a full disk must not stop us.
+        .log_internal_errors(false)
         .with_writer(std::io::stderr)
         .with_ansi(std::io::stderr().is_terminal())
         .init();
@@ -43,6 +50,9 @@ pub fn run() -> anyhow::Result<()> {
             Command::Serve(options) => commands::serve::run(options).await,
             Command::Replay(options) => commands::replay::run(options).await,
             Command::Check(options) => commands::check::run(options).await,
+            Command::Token(options) => commands::token::run(options).await,
+            Command::ImportFleet(options) => commands::import_fleet::run(options).await,
+            Command::Backup(options) => commands::backup::run(options).await,
         }
     })
 }

@@ -28,9 +28,15 @@ impl Service {
         })
     }
 
-    /// Dates among which are the earliest and the latest that the service may run on.
-    pub(crate) fn bounds(&self) -> impl Iterator<Item = ServiceDate> {
-        let weekly = self.weekly.iter().flat_map(|week| [*week.dates.start(), *week.dates.end()]);
-        weekly.chain(self.exceptions.iter().filter_map(|(&date, &added)| added.then_some(date)))
+    /// The first and last date that it runs on.
+    pub(crate) fn days(&self) -> Option<RangeInclusive<ServiceDate>> {
+        let weekly = self.weekly.as_ref().filter(|week| week.from_monday.contains(&true));
+        let ends = weekly.into_iter().flat_map(|week| {
+            let mut days = week.dates.start().through(*week.dates.end());
+            [days.find(|&date| self.runs_on(date)), days.rfind(|&date| self.runs_on(date))]
+        });
+        let added = self.exceptions.iter().filter_map(|(&date, &added)| added.then_some(date));
+        let dates: Vec<_> = ends.flatten().chain(added).collect();
+        Some(*dates.iter().min()?..=*dates.iter().max()?)
     }
 }

@@ -8,10 +8,12 @@ pub mod geometry;
 pub mod gtfs;
 mod network;
 mod schedule;
+mod succession;
 pub mod table;
 mod time;
 
 pub use calendar::Service;
 pub use network::*;
 pub use schedule::{DatedTrip, Schedule};
+pub use succession::Succession;
 pub use time::{DAY_SECS, ServiceDate, ServiceTime, UnixTime};

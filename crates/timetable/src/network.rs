@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use index_vec::{Idx, IndexVec, define_index_type};
 use jiff::tz::TimeZone;
 
@@ -36,6 +36,8 @@ pub struct Timetable {
     pub transfers: Vec<Transfer>,
     /// The latest that any trip ends, which bounds how many earlier days a query must look at.
     pub latest_end: ServiceTime,
+    /// Trips of an earlier timetable, each kept for one day by a [`Succession`](crate::Succession).
+    pub(crate) retired: HashMap<(Arc<str>, ServiceDate), TripIdx>,
 }
 
 impl Timetable {
@@ -43,10 +45,12 @@ impl Timetable {
         self.trips.iter().map(|trip| self.timings[trip.timing].len()).sum()
     }
 
-    /// The first and last date of the calendar.
-    pub fn dates(&self) -> Option<RangeInclusive<ServiceDate>> {
-        let bounds = || self.services.iter().flat_map(Service::bounds);
-        Some(bounds().min()?..=bounds().max()?)
+    /// The first and last date on which a trip of the feed itself runs.
+    pub fn service_days(&self) -> Option<RangeInclusive<ServiceDate>> {
+        let own = self.trips.iter().filter(|trip| !trip.is_retired);
+        let used: HashSet<ServiceIdx> = own.map(|trip| trip.service).collect();
+        let days = || used.iter().filter_map(|&service| self.services[service].days());
+        Some(days().map(|days| *days.start()).min()?..=days().map(|days| *days.end()).max()?)
     }
 }
 
@@ -62,25 +66,31 @@ impl<I: Idx, T> ById<I, T> {
         self.by_id.get(id).copied()
     }
 
+    /// Each id with its row's index, in no particular order.
+    pub fn ids(&self) -> impl Iterator<Item = (&str, I)> {
+        self.by_id.iter().map(|(id, &index)| (&**id, index))
+    }
+
+    /// Adds a row, which its id finds only if that id was free.
+    pub(crate) fn push(&mut self, id: Arc<str>, row: T) -> I {
+        let index = self.rows.push(row);
+        self.by_id.entry(id).or_insert(index);
+        index
+    }
+
     /// Adds a row, unless its id is taken.
     pub(crate) fn add(&mut self, id: Arc<str>, row: T) -> Result<I, String> {
         if self.by_id.contains_key(&id) {
             return Err(format!("the id {id:?} is already taken by an earlier row"));
         }
-        let index = self.rows.push(row);
-        self.by_id.insert(id, index);
-        Ok(index)
+        Ok(self.push(id, row))
     }
 
     pub(crate) fn find_or_add(&mut self, id: &str) -> I
     where
         T: Default,
     {
-        self.find(id).unwrap_or_else(|| {
-            let index = self.rows.push(T::default());
-            self.by_id.insert(id.into(), index);
-            index
-        })
+        self.find(id).unwrap_or_else(|| self.push(id.into(), T::default()))
     }
 
     pub(crate) fn rows_mut(&mut self) -> &mut IndexVec<I, T> {
@@ -101,7 +111,7 @@ impl<I: Idx, T> std::ops::Deref for ById<I, T> {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Stop {
     pub id: Arc<str>,
     pub name: Box<str>,
@@ -119,7 +129,7 @@ pub struct Stop {
     pub calls: Vec<(PatternIdx, usize)>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Route {
     pub id: Arc<str>,
     /// What riders call it: the short name, else the long one.
@@ -137,7 +147,7 @@ impl Route {
     pub const BUS: u16 = 3;
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Trip {
     pub id: Arc<str>,
     pub pattern: PatternIdx,
@@ -150,13 +160,20 @@ pub struct Trip {
     pub direction: Option<u8>,
     pub headsign: Option<Arc<str>>,
     pub short_name: Option<Arc<str>>,
+    pub shape_id: Option<Arc<str>>,
     pub wheelchair_accessible: Option<bool>,
+    /// It is left over from an earlier timetable, so readers of this one do not know its id.
+    pub is_retired: bool,
 }
 
 impl Trip {
     /// Whether the timetable promises only a headway (`exact_times=0`), so that there is no delay.
     pub fn keeps_headway(&self) -> bool {
         self.frequencies.iter().any(|frequency| !frequency.exact_times)
+    }
+
+    pub fn may_start_at(&self, start: ServiceTime) -> bool {
+        self.keeps_headway() || self.starts().any(|exact| exact == start)
     }
 
     /// Each time of day at which the trip starts; nominal times if it only keeps a headway.
@@ -205,15 +222,29 @@ impl Pattern {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Call {
     pub stop: StopIdx,
     pub position: Position,
     pub stop_sequence: u32,
     pub along_m: f64,
-    pub picks_up: bool,
-    pub drops_off: bool,
+    pub pickup_type: u8,
+    pub drop_off_type: u8,
+    /// The timetable gives its times as exact.
+    pub is_timepoint: bool,
     pub headsign: Option<Arc<str>>,
+}
+
+impl Call {
+    const NOT_AVAILABLE: u8 = 1;
+
+    pub fn picks_up(&self) -> bool {
+        self.pickup_type != Self::NOT_AVAILABLE
+    }
+
+    pub fn drops_off(&self) -> bool {
+        self.drop_off_type != Self::NOT_AVAILABLE
+    }
 }
 
 /// A call's times, in seconds from the start of its trip.

@@ -72,6 +72,20 @@ impl Timetable {
         Schedule { dated, trip, pattern, times, start: day_origin + dated.start.secs() }
     }
 
+    /// The dated trip that these outside ids name, if it runs.
+    pub fn dated_trip(
+        &self,
+        trip_id: &str,
+        date: ServiceDate,
+        start: ServiceTime,
+    ) -> Option<DatedTrip> {
+        let retired = (!self.retired.is_empty()).then(|| self.retired.get(&(trip_id.into(), date)));
+        let mut trips = retired.flatten().copied().into_iter().chain(self.trips.find(trip_id));
+        let trip =
+            trips.find(|&trip| self.runs_on(trip, date) && self.trips[trip].may_start_at(start))?;
+        Some(DatedTrip { date, start, trip })
+    }
+
     pub fn runs_on(&self, trip: TripIdx, date: ServiceDate) -> bool {
         self.services[self.trips[trip].service].runs_on(date)
     }

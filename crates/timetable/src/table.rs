@@ -79,6 +79,10 @@ impl<'a> Table<'a> {
         Ok(Self { file, header: names, reader, record, delimiter, line_end, lines_above: line })
     }
 
+    pub fn header(&self) -> &[String] {
+        &self.header
+    }
+
     pub fn column(&self, name: &'static str) -> Column {
         let index = self.header.iter().position(|title| title == name);
         Column { name, index: index.unwrap_or(usize::MAX) }
@@ -195,6 +199,11 @@ impl<'a> Row<'a> {
             return Err(format!("{found} values under {width} columns"));
         }
         Ok(())
+    }
+
+    /// One cell for each column of the header.
+    pub fn cells(&self) -> impl Iterator<Item = &'a str> {
+        self.record.iter().map(str::trim).chain(std::iter::repeat("")).take(self.width)
     }
 
     /// The cell without the spaces around it; `None` if that leaves nothing.

@@ -58,6 +58,8 @@ pub struct ServiceDate {
 }
 
 impl ServiceDate {
+    pub const EPOCH: Self = Self { days_since_1970: 0 };
+
     /// The date on the wall calendar in `zone`.
     pub fn at(time: UnixTime, zone: &TimeZone) -> Self {
         let local = time.0 + i64::from(zone.to_offset(time.timestamp()).seconds());

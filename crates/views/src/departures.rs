@@ -18,8 +18,8 @@ pub enum Mode {
 impl Mode {
     /// First and last go by the place in the trip, since a loop's ends are one stop.
     fn includes(self, pattern: &Pattern, call: usize) -> bool {
-        let boards = pattern.calls[call].picks_up && call + 1 < pattern.calls.len();
-        let alights = pattern.calls[call].drops_off && call > 0;
+        let boards = pattern.calls[call].picks_up() && call + 1 < pattern.calls.len();
+        let alights = pattern.calls[call].drops_off() && call > 0;
         match self {
             Self::Departures => boards,
             Self::Arrivals => alights,

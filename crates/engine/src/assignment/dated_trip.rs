@@ -6,7 +6,7 @@ use crate::tracking::{Observation, is_at_origin, likeliest_pass};
 use crate::{Hints, Reason};
 
 /// A vehicle may sign on this long before a trip, or still be on it this long after its end.
-const NEAR_SECS: i64 = 3 * 3600;
+pub const NEAR_SECS: i64 = 3 * 3600;
 /// A hint that gives the date is believed for longer: half a day, when the next one is nearer.
 const NEAR_IF_DATED_SECS: i64 = 12 * 3600;
 /// A vehicle this near the end of a frequency trip is finishing a lap, not starting one.
@@ -34,9 +34,7 @@ pub fn resolve(
         return if taken.finished.contains(&dated) { Err(Reason::TripFinished) } else { Ok(dated) };
     }
     let row = &timetable.trips[trip];
-    let announced = hints
-        .start_time
-        .filter(|&start| row.keeps_headway() || row.starts().any(|exact| exact == start));
+    let announced = hints.start_time.filter(|&start| row.may_start_at(start));
     let announced = announced.and_then(|start| nearest(on_days(start), hints, seen.time));
     match announced.filter(|dated| !taken.finished.contains(dated)) {
         Some(dated) => Ok(dated),
@@ -63,12 +61,26 @@ fn nearest<'a>(
     now: UnixTime,
 ) -> Option<DatedTrip> {
     let ranked = days.filter_map(|schedule| {
-        let away_secs = (schedule.departure(0) - now).max(now - schedule.end());
+        let away_secs = away_secs(&schedule, now);
         let is_named = hints.start_date == Some(schedule.dated.date);
         let limit_secs = if is_named { NEAR_IF_DATED_SECS } else { NEAR_SECS };
         (away_secs <= limit_secs).then_some((!is_named, away_secs, schedule.dated))
     });
     ranked.min().map(|(.., dated)| dated)
+}
+
+/// How long until a trip starts, or since it ended. It is negative while the trip runs.
+pub fn away_secs(schedule: &Schedule<'_>, now: UnixTime) -> i64 {
+    (schedule.departure(0) - now).max(now - schedule.end())
+}
+
+/// With only a headway, the start is a name for the lap, and two laps must not share one.
+pub fn free_lap(from: DatedTrip, is_taken: impl Fn(DatedTrip) -> bool) -> DatedTrip {
+    let mut lap = DatedTrip { start: from.start.max(ServiceTime(0)), ..from };
+    while is_taken(lap) {
+        lap.start.0 += 1;
+    }
+    lap
 }
 
 /// Works back from where the vehicle is to when it started, or is about to.
@@ -108,9 +120,6 @@ fn start_from_position(
     if !row.keeps_headway() {
         return Ok(planned);
     }
-    // With only a headway, the start is a name for the lap, and two laps must not share one.
-    let starts = ((planned.start.0 + delay_secs as i32).max(0)..).map(ServiceTime);
-    let mut laps = starts.map(|start| DatedTrip { start, ..planned });
-    laps.find(|&lap| !(taken.is_claimed)(lap) && !taken.finished.contains(&lap))
-        .ok_or(Reason::TripNotRunning)
+    let lap = DatedTrip { start: ServiceTime(planned.start.0 + delay_secs as i32), ..planned };
+    Ok(free_lap(lap, |lap| (taken.is_claimed)(lap) || taken.finished.contains(&lap)))
 }

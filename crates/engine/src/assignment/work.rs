@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use timepoint_timetable::geometry::Position;
-use timepoint_timetable::{DatedTrip, Schedule, Timetable};
+use timepoint_timetable::{DatedTrip, Schedule, Timetable, UnixTime};
 
 use super::dated_trip::{self, Taken};
 use crate::fleet::Context;
@@ -24,7 +24,7 @@ pub struct Work {
     hints: Hints,
     /// A trip that the vehicle has named while still finishing its run. Both are followed.
     next: Option<(DatedTrip, Progress)>,
-    /// Recently completed, so that a hint left unchanged does not start one of them again.
+    /// Recently completed, or ended by a person.
     finished: Vec<DatedTrip>,
     /// A trip that went nowhere for too long, and where the vehicle then was.
     given_up: Option<(DatedTrip, Position)>,
@@ -57,7 +57,9 @@ impl Work {
         if let Some((trip, progress)) = &mut self.next {
             progress.observe(&timetable.schedule(*trip), seen);
         }
-        if hints.trip_id.is_some() && *hints != self.hints {
+        // A driver's word outweighs the tracker's, and ends with the run.
+        let has_driver = self.run.as_ref().is_some_and(Run::has_driver);
+        if !has_driver && hints.trip_id.is_some() && *hints != self.hints {
             self.hints = hints.clone();
             self.reconsider(seen, timetable, context);
         }
@@ -84,17 +86,18 @@ impl Work {
             }
         }
         let next = self.next.take_if(|_| self.run.as_ref().is_some_and(|run| run.state.is_final()));
-        let mut ended = self.take_ended();
+        let mut ended = self.take_ended(context);
         let mut reason = None;
-        if self.run.is_none() {
+        if self.run.is_none() && !has_driver {
             reason = self.begin(next, ended.as_ref(), seen, timetable, context).err();
             // A vehicle first seen at its last stop finishes with the same fix.
-            ended = ended.or_else(|| self.take_ended());
+            ended = ended.or_else(|| self.take_ended(context));
         }
         let reason = match (&self.run, &ended) {
             (Some(_), _) if self.next.is_some() => Reason::FinishingPreviousTrip,
             (None, Some(run)) if run.state == RunState::Completed => Reason::TripFinished,
             (Some(run), Some(_)) if run.is_presumed => Reason::TripFinished,
+            (Some(run), _) if !run.is_tracked() => Reason::RunUnconfirmed,
             (Some(run), _) => explain(run.progress.whereabouts()),
             (None, _) => reason.unwrap_or(Reason::NotOnTrip),
         };
@@ -128,7 +131,7 @@ impl Work {
         timetable: &Timetable,
         context: &Context,
     ) -> Result<DatedTrip, Reason> {
-        let is_claimed = |trip| context.leadership.is_claimed(trip);
+        let is_claimed = |trip| context.leadership.has_bid(trip) || context.claims.holds(trip);
         dated_trip::resolve(
             &self.hints,
             seen,
@@ -163,28 +166,79 @@ impl Work {
         {
             return Err(Reason::NotOnTrip);
         }
-        let id = context.next_run_id();
-        let run = Run::by_system(
-            id,
-            self.vehicle_id.clone(),
-            trip,
-            progress,
-            seen.time,
-            &mut context.events,
-        );
-        self.run = Some(Run { is_presumed, ..run });
+        self.open(None, trip, progress, seen.time, context).is_presumed = is_presumed;
         Ok(())
     }
 
+    /// Makes a run: the system's, or with a driver, that driver's.
+    pub fn open(
+        &mut self,
+        operator_id: Option<Arc<str>>,
+        trip: DatedTrip,
+        progress: Progress,
+        time: UnixTime,
+        context: &mut Context,
+    ) -> &mut Run {
+        if operator_id.is_some() {
+            self.hints = Hints::default();
+        }
+        let mut run = Run {
+            id: context.next_run_id(time),
+            vehicle_id: self.vehicle_id.clone(),
+            operator_id,
+            trip,
+            due_out: context.snapshot.timetable.schedule(trip).departure(0),
+            state: RunState::Requested,
+            since: time,
+            is_presumed: false,
+            progress,
+        };
+        run.open(&mut context.events);
+        context.add_run(&run);
+        self.run.insert(run)
+    }
+
+    /// Takes up a recalled run, with the hints that it began with and those that it has now.
+    pub fn resume(
+        &mut self,
+        mut run: Option<Run>,
+        hints: &[&Hints],
+        seen: Option<&Observation>,
+        timetable: &Timetable,
+        context: &mut Context,
+    ) {
+        if !run.as_ref().is_some_and(Run::has_driver) {
+            self.hints = hints.last().copied().cloned().unwrap_or_default();
+        }
+        if let Some(run) = &mut run {
+            let is_hinted = |trip: &DatedTrip| {
+                self.hints.trip_id.as_ref() == Some(&timetable.trips[trip.trip].id)
+            };
+            run.is_presumed = !is_hinted(&run.trip) && self.finished.iter().any(is_hinted);
+            context.add_run(run);
+        }
+        self.run = run;
+        // Hints that have not changed are not read again: a new timetable may use their id otherwise.
+        if let Some(seen) = seen.filter(|_| hints.first() != hints.last()) {
+            self.reconsider(seen, timetable, context);
+        }
+    }
+
     /// Lets go of the run if it has ended.
-    pub fn take_ended(&mut self) -> Option<Run> {
+    pub fn take_ended(&mut self, context: &mut Context) -> Option<Run> {
         let run = self.run.take_if(|run| run.state.is_final())?;
+        context.remove_run(&run);
         self.next = None;
         if run.state == RunState::Completed {
-            self.finished.retain(|trip| run.trip.date.days_since(trip.date) <= 1);
-            self.finished.push(run.trip);
+            self.note_finished(run.trip);
         }
         Some(run)
+    }
+
+    /// A hint left unchanged will not start this trip again.
+    pub fn note_finished(&mut self, trip: DatedTrip) {
+        self.finished.retain(|earlier| trip.date.days_since(earlier.date) <= 1);
+        self.finished.push(trip);
     }
 }
 

@@ -1,4 +1,4 @@
-//! The trips that one vehicle's fixes predict, and its claims on them.
+//! The trips that one vehicle's fixes predict, and its bids for them.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use timepoint_timetable::{Schedule, Timetable, UnixTime};
 
 use super::Context;
 use crate::assignment::Work;
-use crate::leadership::{Claim, Standing};
+use crate::leadership::{Bid, Standing};
 use crate::lifecycle::{Run, RunState};
 use crate::prediction::{self, HORIZON_SECS};
 use crate::tracking::Whereabouts;
@@ -35,12 +35,16 @@ impl Forecast {
     ) {
         let before = std::mem::take(&mut self.trips);
         let is_near = |schedule: &Schedule<'_>| schedule.departure(0) <= time + HORIZON_SECS;
-        let current = work.run.as_ref().map(|run| (run, timetable.schedule(run.trip)));
+        let current = work
+            .run
+            .as_ref()
+            .filter(|run| run.is_tracked())
+            .map(|run| (run, timetable.schedule(run.trip)));
         if let Some((run, mut schedule)) =
             current.filter(|(run, schedule)| run.progress.has_departed() || is_near(schedule))
         {
             let own = Arc::new(own_trip(run, &schedule, time, timestamp, live_until));
-            let leads = self.claim(run, standing(run), own, context);
+            let leads = self.bid(run, standing(run), own, context);
             let mut named = work.next_trip();
             // Only the leader's lateness passes along the duty; a named trip is this vehicle's anyway.
             while leads || named.is_some() {
@@ -69,7 +73,7 @@ impl Forecast {
                         time,
                     ),
                 };
-                self.claim(run, standing, Arc::new(trip), context);
+                self.bid(run, standing, Arc::new(trip), context);
                 schedule = next;
             }
         }
@@ -79,7 +83,7 @@ impl Forecast {
         }
     }
 
-    fn claim(
+    fn bid(
         &mut self,
         run: &Run,
         standing: Standing,
@@ -87,7 +91,7 @@ impl Forecast {
         context: &mut Context,
     ) -> bool {
         self.trips.push(trip.clone());
-        context.leadership.claim(claim(run, standing, trip), &mut context.snapshot)
+        context.leadership.bid(bid(run, standing, trip), &mut context.snapshot)
     }
 
     /// A run has ended. If it finished early, its trip stays as observed until it was due to.
@@ -103,7 +107,7 @@ impl Forecast {
         if run.state == RunState::Completed && timestamp <= due && !schedule.trip.keeps_headway() {
             self.trips.retain(|trip| trip.dated != run.trip);
             let trip = Arc::new(own_trip(run, &schedule, timestamp, timestamp, due));
-            context.leadership.claim(claim(run, Standing::Finished, trip), &mut context.snapshot);
+            context.leadership.bid(bid(run, Standing::Finished, trip), &mut context.snapshot);
         }
     }
 
@@ -114,13 +118,8 @@ impl Forecast {
     }
 }
 
-fn claim(run: &Run, standing: Standing, trip: Arc<LiveTrip>) -> Claim {
-    Claim {
-        standing,
-        along_m: run.progress.along_m(),
-        advanced_at: run.progress.advanced_at(),
-        trip,
-    }
+fn bid(run: &Run, standing: Standing, trip: Arc<LiveTrip>) -> Bid {
+    Bid { standing, along_m: run.progress.along_m(), advanced_at: run.progress.advanced_at(), trip }
 }
 
 fn own_trip(

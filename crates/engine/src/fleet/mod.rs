@@ -1,21 +1,25 @@
 //! What is known of each vehicle: its fixes, its silences and its work.
 
+mod commands;
+mod context;
 mod fixes;
 mod forecast;
+mod recovery;
 mod silence;
 mod vehicle;
 
 use std::sync::Arc;
 
+pub use context::Context;
 use foldhash::HashMap;
-pub use silence::Intervals;
+pub use silence::Silence;
 use timepoint_timetable::UnixTime;
-pub use vehicle::{Context, Vehicle};
+pub use vehicle::Vehicle;
 
 use crate::{Fault, Refusal};
 
 /// Several times a large country's fleet. It stops a device that invents ids from using all memory.
-const VEHICLES_LIMIT: usize = 250_000;
+pub const VEHICLES_LIMIT: usize = 250_000;
 
 /// Vehicles in numbered slots, which are also their places in the snapshot.
 #[derive(Debug, Default)]
@@ -30,7 +34,7 @@ pub struct Fleet {
 impl Fleet {
     /// A vehicle's slot. Its first report registers it.
     pub fn admit(&mut self, id: &Arc<str>) -> Result<usize, Refusal> {
-        if let Some(&slot) = self.slot_by_id.get(id) {
+        if let Some(slot) = self.slot(id) {
             return Ok(slot);
         }
         if self.slot_by_id.len() >= VEHICLES_LIMIT {
@@ -44,6 +48,14 @@ impl Fleet {
         self.slots[slot] = Some(Vehicle::new(id.clone(), slot));
         self.slot_by_id.insert(id.clone(), slot);
         Ok(slot)
+    }
+
+    pub fn slot(&self, id: &str) -> Option<usize> {
+        self.slot_by_id.get(id).copied()
+    }
+
+    pub fn find(&self, id: &str) -> Option<&Vehicle> {
+        self.get(self.slot(id)?)
     }
 
     pub fn get(&self, slot: usize) -> Option<&Vehicle> {

@@ -43,15 +43,16 @@ impl Intervals {
         known.get(known.len().saturating_sub(1) / 2).copied().unwrap_or(0)
     }
 
-    pub fn silence_after(&self, newest: &TimedFix, fleet: &Self) -> Silence {
+    /// From a sign of life at `time`, which was learned of at `received`.
+    pub fn silence_after(&self, time: UnixTime, received: UnixTime, fleet: &Self) -> Silence {
         let usual = if self.count >= OWN_INTERVALS_NEEDED { self } else { fleet };
         let usual_secs = usual.median_secs();
         let limit_secs = (INTERVALS_ALLOWED * usual_secs).max(SILENCE_SECS);
-        let measured = newest.time.min(newest.received);
+        let measured = time.min(received);
         let live_until = measured + limit_secs;
         // A device that is sending its held fixes keeps its run, however old they are.
-        let lost = live_until.max(newest.received + BURST_SECS);
-        let expires = (measured + EXPIRY_FACTOR * limit_secs).max(newest.received + limit_secs);
+        let lost = live_until.max(received + BURST_SECS);
+        let expires = (measured + EXPIRY_FACTOR * limit_secs).max(received + limit_secs);
         Silence { usual_secs, live_until, lost, expires }
     }
 }

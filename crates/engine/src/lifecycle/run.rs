@@ -3,49 +3,100 @@
 use std::sync::Arc;
 
 use timepoint_timetable::{DatedTrip, Schedule, UnixTime};
+use uuid::Uuid;
 
-use super::{RunEvent, RunState};
+use super::{Actor, RunEvent, RunState, Transition};
+use crate::fleet::Silence;
 use crate::tracking::{Observation, Progress};
 use crate::{Event, EventKind, LiveRun};
 
 /// A run that is this overdue, and has got no further in as long, is not going to. It is longer
 /// than a jam or a lifting bridge holds a bus, and as long as riders will believe a countdown.
 const PATIENCE_SECS: i64 = 30 * 60;
+/// A driver confirms on the next screen. After this long, the phone has been put away.
+const UNCONFIRMED_SECS: i64 = 10 * 60;
+/// However far off the departure, a driver who does nothing holds a vehicle no longer than this.
+const LONGEST_WAIT_SECS: i64 = 2 * 3600;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct RunId(pub u64);
+pub struct RunId(pub Uuid);
 
 #[derive(Clone, Debug)]
 pub struct Run {
     pub id: RunId,
     pub vehicle_id: Arc<str>,
+    pub operator_id: Option<Arc<str>>,
     pub trip: DatedTrip,
+    /// Its scheduled departure.
+    pub due_out: UnixTime,
     pub state: RunState,
+    /// When it took its state.
+    pub since: UnixTime,
     /// Nobody has named this trip: it only comes next in the duty.
     pub is_presumed: bool,
     pub progress: Progress,
 }
 
 impl Run {
-    /// A run made by the system goes through the same steps as a driver's, all at once.
-    pub fn by_system(
-        id: RunId,
-        vehicle_id: Arc<str>,
-        trip: DatedTrip,
-        progress: Progress,
-        time: UnixTime,
-        events: &mut Vec<Event>,
-    ) -> Self {
-        let mut run =
-            Self { id, vehicle_id, trip, state: RunState::Requested, is_presumed: false, progress };
-        for event in [RunEvent::Validate, RunEvent::Initialize, RunEvent::Confirm] {
-            run.fire(event, time, events);
+    /// A run that the system made goes through the same steps as a driver's, all at once.
+    pub fn open(&mut self, events: &mut Vec<Event>) {
+        let time = self.since;
+        events.push(self.event(EventKind::Made { operator_id: self.operator_id.clone() }));
+        self.fire(RunEvent::Validate, time, events);
+        self.fire(RunEvent::Initialize, time, events);
+        if !self.has_driver() {
+            self.fire(RunEvent::Confirm, time, events);
+            self.detect(time, events);
         }
-        run.detect(time, events);
-        run
+    }
+
+    pub fn has_driver(&self) -> bool {
+        self.operator_id.is_some()
+    }
+
+    /// Whether the vehicle has been heard from on it, so that riders may be told of it.
+    pub fn is_tracked(&self) -> bool {
+        !matches!(self.state, RunState::Initialized | RunState::Confirmed)
+    }
+
+    /// After this, the run's state times out.
+    pub fn deadline(&self, silence: &Silence) -> UnixTime {
+        match self.state {
+            RunState::Initialized => self.since + UNCONFIRMED_SECS,
+            // A phone sends nothing while it lies still, so a waiting driver's silence is no loss.
+            RunState::Confirmed | RunState::Tracking if self.has_driver() => {
+                let due = self.due_out.max(self.since);
+                (due + PATIENCE_SECS).min(self.since + LONGEST_WAIT_SECS)
+            }
+            RunState::InProgress => silence.lost,
+            _ => silence.expires,
+        }
+    }
+
+    /// Takes every time-out that has come, in turn.
+    pub fn time_out(
+        &mut self,
+        schedule: &Schedule<'_>,
+        silence: &Silence,
+        now: UnixTime,
+        events: &mut Vec<Event>,
+    ) {
+        while !self.state.is_final() && now > self.deadline(silence) {
+            match self.state {
+                RunState::InProgress => self.fall_silent(schedule, silence.usual_secs, now, events),
+                RunState::NoSignal => self.fire(RunEvent::TrackingExpired, now, events),
+                RunState::Tracking if !self.has_driver() => {
+                    self.fire(RunEvent::TrackingExpired, now, events);
+                }
+                _ => self.abandon(now, events),
+            }
+        }
     }
 
     pub fn follow(&mut self, schedule: &Schedule<'_>, seen: &Observation, events: &mut Vec<Event>) {
+        if self.state == RunState::Initialized {
+            return;
+        }
         self.progress.observe(schedule, seen);
         self.detect(seen.time, events);
         let overdue = seen.time - schedule.due_at(self.progress.along_m()) > PATIENCE_SECS;
@@ -61,16 +112,14 @@ impl Run {
         if self.progress.has_departed() {
             self.fire(RunEvent::Started, time, events);
         }
-        for kind in self.progress.take_news() {
-            events.push(self.event(kind));
-        }
+        self.tell_news(events);
         if self.progress.has_finished() {
             self.fire(RunEvent::Complete, time, events);
         }
     }
 
     /// Many trackers are switched off at the last stop, before their next fix is due.
-    pub fn fall_silent(
+    fn fall_silent(
         &mut self,
         schedule: &Schedule<'_>,
         usual_secs: i64,
@@ -80,9 +129,7 @@ impl Run {
         let progress = &self.progress;
         let would_have_arrived = progress.is_on_last_stretch(schedule)
             && schedule.end() - schedule.due_at(progress.along_m()) <= usual_secs;
-        if self.state == RunState::InProgress
-            && (progress.is_pulling_in(schedule) || would_have_arrived)
-        {
+        if progress.is_pulling_in(schedule) || would_have_arrived {
             self.progress.finish(schedule);
             self.detect(time, events);
         }
@@ -99,14 +146,47 @@ impl Run {
     }
 
     fn abandon(&mut self, time: UnixTime, events: &mut Vec<Event>) {
-        self.fire(RunEvent::Cancel, time, events);
-        self.fire(RunEvent::Interrupt, time, events);
+        if let Some(transition) = self.state.abandoned() {
+            self.take(transition, Actor::System, time, events);
+        }
     }
 
     pub fn fire(&mut self, event: RunEvent, time: UnixTime, events: &mut Vec<Event>) {
         if let Some(transition) = self.state.on(event) {
-            self.state = transition.to;
-            events.push(self.event(EventKind::Transition(transition, time)));
+            self.take(transition, Actor::System, time, events);
+        }
+    }
+
+    /// Takes a transition that a person asked for.
+    pub fn obey(
+        &mut self,
+        transition: Transition,
+        actor: Actor,
+        schedule: &Schedule<'_>,
+        now: UnixTime,
+        events: &mut Vec<Event>,
+    ) {
+        if transition.to == RunState::Completed {
+            self.progress.finish(schedule);
+            self.tell_news(events);
+        }
+        self.take(transition, actor, now, events);
+    }
+
+    fn take(
+        &mut self,
+        transition: Transition,
+        actor: Actor,
+        time: UnixTime,
+        events: &mut Vec<Event>,
+    ) {
+        (self.state, self.since) = (transition.to, self.since.max(time));
+        events.push(self.event(EventKind::Transition(transition, actor)));
+    }
+
+    fn tell_news(&mut self, events: &mut Vec<Event>) {
+        for kind in self.progress.take_news() {
+            events.push(self.event(kind));
         }
     }
 

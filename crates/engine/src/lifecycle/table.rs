@@ -1,30 +1,31 @@
 //! The lifecycle, whole. A run's state changes only by a row of this table.
 
+use Guard as G;
 use RunEvent as E;
 use RunState as S;
 
 #[rustfmt::skip]
 pub const TRANSITIONS: &[Transition] = &[
-    //  from            event                to
-    row(S::Requested,   E::Validate,         S::Validated),
-    row(S::Requested,   E::Reject,           S::Cancelled),
-    row(S::Validated,   E::Initialize,       S::Initialized),
-    row(S::Validated,   E::Reject,           S::Cancelled),
-    row(S::Initialized, E::Confirm,          S::Confirmed),
-    row(S::Initialized, E::Reject,           S::Cancelled),
-    row(S::Initialized, E::Cancel,           S::Cancelled),
-    row(S::Confirmed,   E::TrackingStarted,  S::Tracking),
-    row(S::Confirmed,   E::Cancel,           S::Cancelled),
-    row(S::Tracking,    E::Started,          S::InProgress),
-    row(S::Tracking,    E::Cancel,           S::Cancelled),
-    row(S::Tracking,    E::TrackingExpired,  S::Cancelled),
-    row(S::InProgress,  E::TrackingLost,     S::NoSignal),
-    row(S::InProgress,  E::Interrupt,        S::Interrupted),
-    row(S::InProgress,  E::ShortTurn,        S::ShortTurned),
-    row(S::InProgress,  E::Complete,         S::Completed),
-    row(S::NoSignal,    E::TrackingRestored, S::InProgress),
-    row(S::NoSignal,    E::Interrupt,        S::Interrupted),
-    row(S::NoSignal,    E::TrackingExpired,  S::Cancelled),
+    //  from            event                to              what a person's command needs
+    row(S::Requested,   E::Validate,         S::Validated,   &[]),
+    row(S::Requested,   E::Reject,           S::Cancelled,   &[]),
+    row(S::Validated,   E::Initialize,       S::Initialized, &[]),
+    row(S::Validated,   E::Reject,           S::Cancelled,   &[]),
+    row(S::Initialized, E::Confirm,          S::Confirmed,   &[]),
+    row(S::Initialized, E::Reject,           S::Cancelled,   &[]),
+    row(S::Initialized, E::Cancel,           S::Cancelled,   &[]),
+    row(S::Confirmed,   E::TrackingStarted,  S::Tracking,    &[G::Heard]),
+    row(S::Confirmed,   E::Cancel,           S::Cancelled,   &[]),
+    row(S::Tracking,    E::Started,          S::InProgress,  &[G::Moving]),
+    row(S::Tracking,    E::Cancel,           S::Cancelled,   &[]),
+    row(S::Tracking,    E::TrackingExpired,  S::Cancelled,   &[G::Expired]),
+    row(S::InProgress,  E::TrackingLost,     S::NoSignal,    &[G::Silent]),
+    row(S::InProgress,  E::Interrupt,        S::Interrupted, &[]),
+    row(S::InProgress,  E::ShortTurn,        S::ShortTurned, &[G::ByDispatcher, G::TurnsOnTrip]),
+    row(S::InProgress,  E::Complete,         S::Completed,   &[G::AtLastStop]),
+    row(S::NoSignal,    E::TrackingRestored, S::InProgress,  &[G::Heard]),
+    row(S::NoSignal,    E::Interrupt,        S::Interrupted, &[]),
+    row(S::NoSignal,    E::TrackingExpired,  S::Cancelled,   &[G::Expired]),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,10 +33,29 @@ pub struct Transition {
     pub from: RunState,
     pub event: RunEvent,
     pub to: RunState,
+    pub guards: &'static [Guard],
 }
 
-const fn row(from: RunState, event: RunEvent, to: RunState) -> Transition {
-    Transition { from, event, to }
+const fn row(
+    from: RunState,
+    event: RunEvent,
+    to: RunState,
+    guards: &'static [Guard],
+) -> Transition {
+    Transition { from, event, to, guards }
+}
+
+/// The system fires an event on its own evidence. A person's command must pass these.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Guard {
+    Heard,
+    Moving,
+    Silent,
+    Expired,
+    ByDispatcher,
+    /// The stop is on the trip, before its end.
+    TurnsOnTrip,
+    AtLastStop,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,9 +91,28 @@ pub enum RunEvent {
     Complete,
 }
 
+impl RunEvent {
+    pub fn all() -> impl Iterator<Item = Self> {
+        TRANSITIONS.iter().map(|row| row.event)
+    }
+}
+
 impl RunState {
     pub fn on(self, event: RunEvent) -> Option<Transition> {
         TRANSITIONS.iter().copied().find(|row| row.from == self && row.event == event)
+    }
+
+    /// How the system ends a run that is going nowhere.
+    pub fn abandoned(self) -> Option<Transition> {
+        self.on(RunEvent::Cancel).or(self.on(RunEvent::Interrupt))
+    }
+
+    pub fn all() -> impl Iterator<Item = Self> {
+        TRANSITIONS.iter().flat_map(|row| [row.from, row.to])
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::all().find(|state| state.name() == name)
     }
 
     pub fn is_final(self) -> bool {

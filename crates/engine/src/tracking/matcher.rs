@@ -3,6 +3,7 @@
 //! One fix cannot tell the two sides of a street apart, nor a crossing's two passes. So each fix
 //! extends every history, and a wrong choice is overtaken as soon as the movement contradicts it.
 
+use timepoint_timetable::geometry::Position;
 use timepoint_timetable::{Schedule, UnixTime};
 
 use super::Observation;
@@ -33,7 +34,7 @@ pub struct Matcher {
     /// Least doubted first.
     histories: Vec<History>,
     /// The latest fix that counted as evidence, at the time when the vehicle was last there.
-    weighed: Option<Observation>,
+    weighed: Option<(Position, UnixTime)>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -56,10 +57,19 @@ impl Matcher {
         Self { histories: vec![History { doubt: 0.0, place: None }], weighed: None }
     }
 
+    /// With no doubt that the vehicle had followed the path to this place.
+    pub fn resumed(along_m: f64, position: Position, time: UnixTime) -> Self {
+        let place = Place { along_m, time, joined_at_m: along_m - CONFIRMED_M, strayed_m: 0.0 };
+        Self {
+            histories: vec![History { doubt: 0.0, place: Some(place) }],
+            weighed: Some((position, time)),
+        }
+    }
+
     pub fn observe(&mut self, schedule: &Schedule<'_>, seen: &Observation) -> Match {
         let candidates = doubt::candidates(schedule.pattern, seen);
         let moved_m =
-            self.weighed.map_or(f64::INFINITY, |last| last.position.distance_m(seen.position));
+            self.weighed.map_or(f64::INFINITY, |(last, _)| last.distance_m(seen.position));
         if moved_m >= JITTER_M {
             self.weigh(schedule, seen, &candidates, moved_m);
         } else {
@@ -81,8 +91,8 @@ impl Matcher {
     fn stand(&mut self, time: UnixTime) {
         let places = self.histories.iter_mut().filter_map(|history| history.place.as_mut());
         places.filter(|place| place.strayed_m == 0.0).for_each(|place| place.time = time);
-        if let Some(weighed) = &mut self.weighed {
-            weighed.time = time;
+        if let Some((_, weighed)) = &mut self.weighed {
+            *weighed = time;
         }
     }
 
@@ -93,7 +103,8 @@ impl Matcher {
         candidates: &[Candidate],
         moved_m: f64,
     ) {
-        let evidence = Evidence { schedule, seen, moved_m, previous: self.weighed.replace(*seen) };
+        let previous = self.weighed.replace((seen.position, seen.time)).map(|(_, time)| time);
+        let evidence = Evidence { schedule, seen, previous, moved_m };
         let arrivals = candidates.iter().filter_map(|candidate| {
             let ways =
                 self.histories.iter().filter_map(|history| evidence.arrive(history, candidate));
@@ -121,7 +132,8 @@ impl Place {
 struct Evidence<'a> {
     schedule: &'a Schedule<'a>,
     seen: &'a Observation,
-    previous: Option<Observation>,
+    /// The time of the fix before.
+    previous: Option<UnixTime>,
     moved_m: f64,
 }
 
@@ -150,7 +162,7 @@ impl Evidence<'_> {
             from_m: from.along_m,
             secs: seen.time - from.time,
             driven_m: from.strayed_m + self.moved_m,
-            unseen_secs: seen.time - previous.time,
+            unseen_secs: seen.time - previous,
             weight,
         };
         let mut doubt = candidate.after(&step, schedule, seen);

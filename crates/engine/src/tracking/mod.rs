@@ -11,6 +11,7 @@ mod stop_zone;
 
 pub(crate) use doubt::{is_at_origin, likeliest_pass};
 pub(crate) use progress::{Progress, Whereabouts};
+pub(crate) use stop_zone::HALTED_MPS;
 pub use stop_zone::StopStatus;
 use timepoint_timetable::UnixTime;
 use timepoint_timetable::geometry::{Position, Vector};

@@ -55,6 +55,8 @@ pub struct Progress {
     next_call: usize,
     arrived: Option<UnixTime>,
     visits: Vec<StopVisit>,
+    /// Visits before those, to calls that a new timetable has since taken away.
+    earlier_visits: usize,
     status: StopStatus,
     delay_secs: i64,
     news: Vec<EventKind>,
@@ -62,24 +64,58 @@ pub struct Progress {
 
 impl Progress {
     pub fn new(schedule: &Schedule<'_>, seen: &Observation) -> Self {
-        let mut progress = Self {
+        let mut progress = Self { position: seen.position, ..Self::unseen(schedule, seen.time) };
+        progress.observe(schedule, seen);
+        progress
+    }
+
+    /// Of a vehicle that has sent no fix on this trip yet.
+    pub fn unseen(schedule: &Schedule<'_>, time: UnixTime) -> Self {
+        let first = schedule.pattern.first();
+        Self {
             matcher: Matcher::new(),
             whereabouts: Whereabouts::Approaching,
-            position: seen.position,
+            position: first.position,
             mark: None,
-            advance: Mark { along_m: schedule.pattern.first().along_m, time: seen.time },
+            advance: Mark { along_m: first.along_m, time },
             has_departed: false,
             has_finished: false,
             detour: Detour::default(),
             next_call: 0,
             arrived: None,
             visits: Vec::new(),
+            earlier_visits: 0,
             status: StopStatus::InTransitTo,
             delay_secs: 0,
             news: Vec::new(),
-        };
-        progress.observe(schedule, seen);
-        progress
+        }
+    }
+
+    /// As it was on leaving the last of its recorded visits, which are to consecutive calls.
+    pub fn resumed(
+        schedule: &Schedule<'_>,
+        visits: &[StopVisit],
+        earlier_visits: usize,
+        time: UnixTime,
+    ) -> Self {
+        let unseen = Self { earlier_visits, ..Self::unseen(schedule, time) };
+        let Some(last) = visits.last() else { return unseen };
+        let along_m = schedule.pattern.calls[last.call].along_m;
+        let (position, mark) =
+            (schedule.pattern.path.at(along_m).0, Mark { along_m, time: last.departure });
+        Self {
+            matcher: Matcher::resumed(along_m, position, last.departure),
+            whereabouts: Whereabouts::OnRoute,
+            position,
+            mark: Some(mark),
+            advance: mark,
+            has_departed: true,
+            has_finished: last.call == schedule.last_call(),
+            next_call: last.call + 1,
+            visits: visits.to_vec(),
+            delay_secs: last.departure - schedule.departure(last.call),
+            ..unseen
+        }
     }
 
     pub fn observe(&mut self, schedule: &Schedule<'_>, seen: &Observation) {
@@ -220,8 +256,9 @@ impl Progress {
     }
 
     fn record(&mut self, visit: StopVisit) {
+        self.news
+            .push(EventKind::Visit { ordinal: self.earlier_visits + self.visits.len(), visit });
         self.visits.push(visit);
-        self.news.push(EventKind::Visit(visit));
         (self.next_call, self.arrived) = (visit.call + 1, None);
     }
 
@@ -258,7 +295,7 @@ impl Progress {
         let call = call.min(self.next_call);
         if self.visits.last().is_some_and(|visit| visit.call >= call) {
             self.visits.retain(|visit| visit.call < call);
-            self.news.push(EventKind::Rewound { call });
+            self.news.push(EventKind::Rewound { kept: self.earlier_visits + self.visits.len() });
         }
         (self.next_call, self.arrived) = (call, None);
         self.has_departed = under_way.is_some();
@@ -280,7 +317,7 @@ impl Progress {
             }
         }
         (self.next_call, self.arrived) = (schedule.last_call() + 1, None);
-        self.has_finished = true;
+        (self.has_departed, self.has_finished) = (true, true);
     }
 
     pub fn is_pulling_in(&self, schedule: &Schedule<'_>) -> bool {

@@ -7,7 +7,7 @@ use super::Observation;
 /// On both sides of the stop, so that jitter across it changes nothing.
 pub const AT_STOP_M: f64 = 20.0;
 const INCOMING_M: f64 = 50.0;
-const HALTED_MPS: f64 = 0.5;
+pub const HALTED_MPS: f64 = 0.5;
 /// Past the stop and faster than a jog, a vehicle is leaving, not lining up with the kerb.
 const LEAVING_MPS: f64 = 3.0;
 

@@ -14,7 +14,7 @@ use crate::row;
 const SECONDS: usize = 900;
 
 pub fn measure(network: &Network) -> anyhow::Result<()> {
-    let mut engine = Engine::new(network.timetable.clone());
+    let mut engine = Engine::new(network.timetable.clone(), 0);
     let mut writer = FeedWriter::new(FeedKind::TripUpdates, Format::Protobuf);
     let (mut fixes, mut tracking, mut building) = (0, Duration::ZERO, Duration::ZERO);
     // Holding the last snapshot, as a server's readers do, makes the engine copy what it changes.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use timepoint_engine::Report;
 use timepoint_sim::{Fleet, Town, busy_time};
-use timepoint_timetable::gtfs::{self, Feed, LoadOptions};
+use timepoint_timetable::gtfs::{self, LoadOptions};
 use timepoint_timetable::{ServiceDate, Timetable, UnixTime};
 
 /// A Monday at noon.
@@ -29,7 +29,7 @@ impl Network {
     }
 
     pub fn open(path: PathBuf, seed: u64) -> anyhow::Result<Self> {
-        let feed = Feed::Zip(std::fs::read(&path)?.into());
+        let feed = std::fs::read(&path)?.into();
         let timetable = Arc::new(gtfs::load(&feed, LoadOptions::default())?.timetable);
         Ok(Self { path, start: busy_time(&timetable, NOON), timetable, seed })
     }

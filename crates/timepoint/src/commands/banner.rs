@@ -16,6 +16,14 @@ pub fn print(server: &Server, live: &Live, new_token: Option<&str>) -> anyhow::R
     let board = Url::parse_with_params(&board, [("ids", busiest_stop(timetable))])?;
     let time = now.timestamp().to_zoned_datetime(timetable.zone.clone());
     let token = new_token.map(|token| format!("  Admin token   {token}  (shown only this once)\n"));
+    let secure = server
+        .secure
+        .map(|(https, mqtts)| format!("  Over TLS      https://{https}  and  mqtts://{mqtts}\n"));
+    let open = server
+        .hub
+        .access
+        .trusts_local
+        .then_some("  Programs on this machine need no token (--no-auth).\n");
     write!(
         io::stdout(),
         "Timepoint is serving {routes} routes, {stops} stops and {trips} trips. Its clock says {}.
@@ -26,12 +34,15 @@ pub fn print(server: &Server, live: &Live, new_token: Option<&str>) -> anyhow::R
 
   Reports       http://{http}/api/telemetry/
                 mqtt://{}  on transit/vehicle/<id>/position
-{}
+  Every route   http://{http}/openapi.json
+{}{}{}
 Press Ctrl-C to stop.
 ",
         time.strftime("%Y-%m-%d %H:%M %Z"),
         server.mqtt,
+        secure.unwrap_or_default(),
         token.unwrap_or_default(),
+        open.unwrap_or_default(),
     )?;
     Ok(())
 }

@@ -11,7 +11,7 @@ use crate::cli::CheckOptions;
 const SHOWN_PER_FILE: usize = 10;
 
 pub async fn run(options: CheckOptions) -> anyhow::Result<()> {
-    let (_, loaded) = options.feed.load(options.text).await?;
+    let loaded = options.feed.load(options.text).await?;
     let out = &mut io::stdout().lock();
     let written = if options.json { write_json(&loaded, out) } else { write_text(&loaded, out) };
     // A reader such as `head` may have had enough.
@@ -34,7 +34,7 @@ fn counts(Loaded { timetable, .. }: &Loaded) -> [(&'static str, usize); 7] {
 
 fn write_json(loaded: &Loaded, out: &mut impl Write) -> io::Result<()> {
     let Loaded { timetable, problems } = loaded;
-    let dates = timetable.dates();
+    let dates = timetable.service_days();
     let listed = problems
         .listed
         .iter()
@@ -57,7 +57,7 @@ fn write_text(loaded: &Loaded, out: &mut impl Write) -> io::Result<()> {
     for (name, count) in counts(loaded) {
         writeln!(out, "{:12}{count}", name.replace('_', " "))?;
     }
-    if let Some(dates) = timetable.dates() {
+    if let Some(dates) = timetable.service_days() {
         writeln!(out, "{:12}{} to {}", "dates", dates.start().civil(), dates.end().civil())?;
     }
     writeln!(out, "{:12}{}", "time zone", timetable.zone.iana_name().unwrap_or_default())?;

@@ -8,14 +8,15 @@ use jiff::tz::TimeZone;
 use rumqttc::{AsyncClient, MqttOptions, PublishOptions, QoS};
 use timepoint_engine::Report;
 use timepoint_sim::{Fleet, Town, busy_time};
-use timepoint_timetable::gtfs::{Feed, Loaded};
+use timepoint_store::Store;
 use timepoint_timetable::{ServiceDate, Timetable};
 
 use super::banner;
-use crate::cli::DemoOptions;
-use crate::feed_source;
+use crate::access::tokens;
+use crate::cli::{DemoOptions, Retention};
 use crate::inputs::json;
-use crate::server::{AdminToken, Clock, Server};
+use crate::server::{Clock, Server};
+use crate::timetables::{Keeper, Source};
 
 const SEED: u64 = 1;
 /// When this many messages are waiting to be sent, the fleet waits too.
@@ -23,33 +24,29 @@ const OUTBOX_LENGTH: usize = 1024;
 /// After a pause longer than this, such as a laptop's sleep, the fleet starts afresh.
 const CATCH_UP_SECS: i64 = 60;
 
-pub async fn run(options: DemoOptions) -> anyhow::Result<()> {
-    let given = options.server.admin_token.clone();
-    let token = given.clone().map_or_else(AdminToken::generate, Ok)?;
-    let (mut server, inbox) = Server::listen(&options.server, AdminToken::new(&token)).await?;
-    let (feed, loaded) = match &options.gtfs {
-        Some(source) => source.load(options.text).await?,
-        None => town(&options)?,
-    };
-    let clock = match options.server.now {
-        Some(now) => now.clock(&loaded.timetable.zone)?,
-        None => busy_clock(&loaded.timetable),
-    };
-    let live = server.start(inbox, feed, loaded, clock)?;
-    let timetable = live.now().0.timetable.clone();
+pub async fn run(mut options: DemoOptions) -> anyhow::Result<()> {
+    let is_token_given = options.server.admin_token.is_some();
+    let token = options.server.admin_token.take().map_or_else(tokens::secret, Ok)?;
+    options.server.admin_token = Some(token.clone());
+    let data = tempfile::Builder::new().prefix("timepoint-demo-").tempdir()?;
+    let store = Store::open_for_server(data.path()).await?;
+    let (mut server, inbox) = Server::listen(&options.server, store.clone()).await?;
+    let source = options.gtfs.clone().map_or_else(|| town(&options), Ok)?;
+    let opened = Keeper::open(source, options.text, &store, |timetable| match options.server.now {
+        Some(now) => now.clock(&timetable.zone),
+        None => Ok(busy_clock(timetable)),
+    });
+    let live =
+        server.start(inbox, opened.await?, Retention { keep_reports: 1, keep_runs: 1 }).await?;
+    let timetable = live.snapshot().timetable.clone();
     let size_limit = options.vehicles.map_or(usize::MAX, |count| count as usize);
-    server.spawn(drive(
-        move || Fleet::new(timetable.clone(), size_limit, SEED),
-        clock,
-        server.mqtt,
-        token.clone(),
-    ));
-    banner::print(&server, &live, given.is_none().then_some(&token))?;
-    server.run().await
+    let new_fleet = move || Fleet::new(timetable.clone(), size_limit, SEED);
+    server.spawn(drive(new_fleet, live.clock, server.mqtt, token.clone()));
+    server.run(|server| banner::print(server, &live, (!is_token_given).then_some(&token))).await
 }
 
 /// The town keeps this machine's time, so that its boards match the clock on the wall.
-fn town(options: &DemoOptions) -> anyhow::Result<(Feed, Loaded)> {
+fn town(options: &DemoOptions) -> anyhow::Result<Source> {
     let zone = TimeZone::system()
         .iana_name()
         .and_then(|name| TimeZone::get(name).ok())
@@ -61,9 +58,7 @@ fn town(options: &DemoOptions) -> anyhow::Result<(Feed, Loaded)> {
         today: ServiceDate::at(clock.now(), &zone),
         seed: SEED,
     };
-    let feed = Feed::Zip(town.zip()?);
-    let loaded = feed_source::load(&feed, options.text)?;
-    Ok((feed, loaded))
+    Ok(Source::Made(town.zip()?))
 }
 
 fn busy_clock(timetable: &Timetable) -> Clock {

@@ -1,7 +1,10 @@
 //! One module for each command. Results go to standard output, and logs to standard error.
 
+pub mod backup;
 mod banner;
 pub mod check;
 pub mod demo;
+pub mod import_fleet;
 pub mod replay;
 pub mod serve;
+pub mod token;

@@ -2,38 +2,52 @@
 
 use std::time::Duration;
 
+use anyhow::Context;
+use timepoint_store::Store;
+
 use super::banner;
+use crate::access::{Role, tokens};
 use crate::cli::ServeOptions;
+use crate::databus::events;
 use crate::inputs::polling;
-use crate::server::{AdminToken, Clock, Server};
+use crate::server::{Clock, Hub, Server};
+use crate::timetables::Keeper;
 
 pub async fn run(options: ServeOptions) -> anyhow::Result<()> {
-    let known = match &options.server.admin_token {
-        Some(token) => Some(AdminToken::new(token)),
-        None => AdminToken::load(&options.data)?,
-    };
-    let (token, new_token) = if let Some(token) = known {
-        (token, None)
-    } else {
-        let text = AdminToken::generate()?;
-        (AdminToken::new(&text), Some(text))
-    };
-    let (mut server, inbox) = Server::listen(&options.server, token).await?;
-    let (feed, loaded) = options.gtfs.load(options.text).await?;
-    let clock =
-        options.server.now.map_or(Ok(Clock::default()), |now| now.clock(&loaded.timetable.zone))?;
-    // Saved only now, so that a start that fails does not keep a token that it never showed.
-    if new_token.is_some() {
-        token.save(&options.data)?;
+    let amqp = options.amqp.as_deref().map(events::address).transpose()?;
+    let data = &options.folder.data;
+    let store = Store::open_for_server(data)
+        .await
+        .with_context(|| format!("cannot open the data in {}", data.display()))?;
+    let (mut server, inbox) = Server::listen(&options.server, store.clone()).await?;
+    let opened = Keeper::open(options.gtfs, options.text, &store, |timetable| {
+        options.server.now.map_or(Ok(Clock::default()), |now| now.clock(&timetable.zone))
+    });
+    let (opened, hub) = (opened.await?, server.hub.clone());
+    if let Some(amqp) = amqp {
+        store.open_outbox().await?;
+        server.spawn(events::publish(amqp, hub.clone()));
     }
-    let live = server.start(inbox, feed, loaded, clock)?;
+    let live = server.start(inbox, opened, options.retention).await?;
+    server.spawn(Keeper::watch(
+        hub.clone(),
+        live.clone(),
+        Duration::from_secs(options.check_every),
+    ));
     if let Some(url) = options.positions {
-        server.spawn(polling::poll(
-            url,
-            Duration::from_secs(options.poll_every),
-            server.hub.clone(),
-        ));
+        server.spawn(polling::poll(url, Duration::from_secs(options.poll_every), hub.clone()));
     }
-    banner::print(&server, &live, new_token.as_deref())?;
-    server.run().await
+    // Made only now, so that a start that fails does not keep a token that it never showed.
+    let needs_token =
+        options.server.admin_token.is_none() && !tokens::has_admin(&hub.registrar.current());
+    let token = if needs_token { Some(first_token(&hub, live.clock).await?) } else { None };
+    server.run(|server| banner::print(server, &live, token.as_deref())).await
+}
+
+async fn first_token(hub: &Hub, clock: Clock) -> anyhow::Result<String> {
+    let secret = tokens::secret()?;
+    let token = [("role", Role::Admin.name()), ("name", "first start")];
+    let token = token.into_iter().map(|(field, text)| (field.into(), text.into())).collect();
+    hub.registrar.edit(clock.exact(), |edit| tokens::issue(edit, token, &secret)).await?;
+    Ok(secret)
 }

@@ -59,7 +59,7 @@ impl Editions {
         let (snapshot, now) = live.now();
         let holds = |edition: &Arc<Edition>| {
             let is_unchanged =
-                edition.snapshot.revision == snapshot.revision && now <= edition.good_until;
+                Arc::ptr_eq(&edition.snapshot, &snapshot) && now <= edition.good_until;
             now > edition.time - CLOCK_STEP_SECS && (now <= edition.time || is_unchanged)
         };
         current.take_if(|edition| !holds(edition));

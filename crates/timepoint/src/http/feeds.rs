@@ -1,27 +1,19 @@
 //! The GTFS-Realtime feeds, with conditional requests and gzip; and the timetable that they refer to.
 
-use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use axum::extract::{Path, State};
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
-use axum::response::{IntoResponse, Response};
+use axum::response::IntoResponse;
 use headers::{ETag, HeaderMapExt, IfModifiedSince, IfNoneMatch, LastModified};
-use timepoint_timetable::gtfs::Feed;
 use timepoint_views::gtfs_realtime::{FeedKind, Format};
 
 use super::editions::FeedFile;
-use super::extract::Ready;
-use super::{App, not_found, problem};
+use super::{Call, Failure, Reply};
 
-pub async fn realtime(
-    State(app): State<Arc<App>>,
-    Ready(live): Ready,
-    Path(name): Path<String>,
-    request: HeaderMap,
-) -> Response {
-    let Some(file) = feed_file(&name) else { return not_found() };
-    let edition = app.editions.current(&live);
+pub async fn realtime(call: Call) -> Reply {
+    let (app, request) = (&call.app, &call.head.headers);
+    let file = feed_file(&call.parameter).ok_or_else(Failure::not_found)?;
+    let edition = app.editions.current(call.live()?);
     let modified = SystemTime::UNIX_EPOCH + Duration::from_secs(edition.time.0.max(0) as u64);
     // Weak, because the gzipped body shares it.
     let tag =
@@ -40,30 +32,32 @@ pub async fn realtime(
     headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-cache"));
     headers.insert(header::VARY, HeaderValue::from_static("accept-encoding"));
     if is_known {
-        return (StatusCode::NOT_MODIFIED, headers).into_response();
+        return Ok((StatusCode::NOT_MODIFIED, headers).into_response());
     }
     let content_type =
         if file.1 == Format::Json { "application/json" } else { "application/x-protobuf" };
     headers.insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
-    let gzipped = accepts_gzip(&request);
+    let gzipped = accepts_gzip(request);
     if gzipped {
         headers.insert(header::CONTENT_ENCODING, HeaderValue::from_static("gzip"));
     }
-    match app.editions.body(&edition, file, gzipped).await {
-        Ok(body) => (headers, body).into_response(),
-        Err(error) => problem(StatusCode::INTERNAL_SERVER_ERROR, &error.to_string()),
-    }
+    let body = app.editions.body(&edition, file, gzipped).await.map_err(Failure::internal)?;
+    Ok((headers, body).into_response())
 }
 
-pub async fn schedule(Ready(live): Ready) -> Response {
-    match &live.feed {
-        Feed::Zip(zip) => {
-            ([(header::CONTENT_TYPE, "application/zip")], zip.clone()).into_response()
-        }
-        Feed::Folder(_) => {
-            problem(StatusCode::NOT_FOUND, "The timetable was given as a folder, not as a zip.")
-        }
+pub async fn schedule(call: Call) -> Reply {
+    let version = call.live()?.version();
+    let tag = format!("\"{}\"", version.id);
+    let known = call.head.headers.typed_get::<IfNoneMatch>().zip(tag.parse::<ETag>().ok());
+    let headers = [(header::ETAG, &*tag), (header::CACHE_CONTROL, "no-cache")];
+    if known.is_some_and(|(known, tag)| !known.precondition_passes(&tag)) {
+        return Ok((StatusCode::NOT_MODIFIED, headers).into_response());
     }
+    let kind = [
+        (header::CONTENT_TYPE, "application/zip"),
+        (header::CONTENT_DISPOSITION, "attachment; filename=\"gtfs.zip\""),
+    ];
+    Ok((headers, kind, version.zip.clone()).into_response())
 }
 
 fn feed_file(name: &str) -> Option<FeedFile> {

@@ -1,65 +1,90 @@
-//! The HTTP interface. What riders see needs no token; a write does.
+//! The HTTP interface. One table of [`routes`] makes the router, the access rules and the `OpenAPI`
+//! document, so that none of them can miss a route.
 
 mod boards;
+mod call;
+mod credentials;
 mod editions;
-mod extract;
 mod feeds;
+mod openapi;
 mod operations;
+mod route;
+mod routes;
 mod telemetry;
+pub mod websocket;
 
+use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
-use anyhow::Context;
-use axum::extract::DefaultBodyLimit;
-use axum::http::{HeaderName, StatusCode, header};
-use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
-use axum::serve::ListenerExt;
-use axum::{Json, Router};
-use tokio::net::TcpListener;
+use axum::Router;
+use axum::http::{HeaderName, Request, StatusCode, header};
+pub use call::{Call, Failure, Reply, json};
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+pub use route::Route;
+use tokio_util::either::Either;
 use tower_http::cors::{AllowHeaders, Any, CorsLayer};
+use tower_service::Service as _;
 
-use crate::server::{AdminToken, Hub};
+use crate::databus::Status;
+use crate::inputs::mqtt::Broker;
+use crate::server::{Hub, Stream};
+
+/// How long a connection may wait to send a request's head, between requests too.
+const HEAD_TIMEOUT: Duration = Duration::from_secs(75);
 
 pub struct App {
-    hub: Arc<Hub>,
-    token: AdminToken,
+    pub hub: Arc<Hub>,
+    pub status: Status,
+    broker: Arc<Broker>,
     editions: editions::Editions,
 }
 
-pub async fn serve(listener: TcpListener, hub: Arc<Hub>, token: AdminToken) -> anyhow::Result<()> {
-    let app = Arc::new(App { hub, token, editions: editions::Editions::new() });
-    // Tokens travel in headers and never in cookies, so any page may call.
-    let cors = CorsLayer::new()
-        .allow_origin(Any)
-        .allow_methods(Any)
-        .allow_headers(AllowHeaders::mirror_request())
-        .expose_headers::<[HeaderName; 1]>([header::ETAG]);
-    let telemetry = post(telemetry::post).layer(DefaultBodyLimit::max(telemetry::BODY_LIMIT_BYTES));
-    let routes = Router::new()
-        .route("/", get(operations::index))
-        .route("/health", get(operations::health))
-        .route("/ready", get(operations::ready))
-        .route("/metrics", get(operations::metrics))
-        .route("/api/telemetry/", telemetry.clone())
-        .route("/api/telemetry", telemetry)
-        .route("/feed/schedule/feed.zip", get(feeds::schedule))
-        .route("/feed/realtime/{file}", get(feeds::realtime))
-        .route("/v2/vehiclepositions/gtfsrt/{file}", get(feeds::realtime))
-        .route("/v2/pid/departureboards", get(boards::departure_board))
-        .route("/v2/pid/departureboards/", get(boards::departure_board))
-        .fallback(async || not_found())
-        .layer(cors)
-        .with_state(app);
-    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    axum::serve(listener, routes).await.context("the HTTP server stopped")
+#[derive(Clone)]
+pub struct Service(Router);
+
+/// Where a request came from.
+#[derive(Clone, Copy)]
+pub struct Peer {
+    pub address: SocketAddr,
+    pub is_secure: bool,
 }
 
-/// An error in Databús's form.
-fn problem(status: StatusCode, detail: &str) -> Response {
-    (status, Json(serde_json::json!({ "detail": detail }))).into_response()
+impl App {
+    pub fn new(hub: Arc<Hub>, broker: Arc<Broker>) -> Arc<Self> {
+        Arc::new(Self { hub, status: Status::new(), broker, editions: editions::Editions::new() })
+    }
+
+    pub fn service(self: &Arc<Self>) -> Service {
+        // Tokens travel in headers and never in cookies, so any page may call.
+        let cors = CorsLayer::new()
+            .allow_origin(Any)
+            .allow_methods(Any)
+            .allow_headers(AllowHeaders::mirror_request())
+            .expose_headers::<[HeaderName; 1]>([header::ETAG]);
+        let router = routes::all()
+            .into_iter()
+            .fold(Router::new(), |router, route| route.add_to(router, self));
+        let router = router.fallback(async || Failure::not_found()).method_not_allowed_fallback(
+            async || Failure::new(StatusCode::METHOD_NOT_ALLOWED, "Method not allowed."),
+        );
+        // Giving the state builds each route once, and not for every request.
+        Service(router.layer(cors).with_state(()))
+    }
 }
 
-fn not_found() -> Response {
-    problem(StatusCode::NOT_FOUND, "Not found.")
+impl Service {
+    pub async fn serve(self, stream: Stream, address: SocketAddr) {
+        let peer = Peer { address, is_secure: matches!(stream, Either::Right(_)) };
+        let service = hyper::service::service_fn(move |mut request: Request<Incoming>| {
+            request.extensions_mut().insert(peer);
+            self.0.clone().call(request)
+        });
+        let mut http = http1::Builder::new();
+        http.timer(TokioTimer::new()).header_read_timeout(HEAD_TIMEOUT);
+        // A client that breaks off or talks nonsense is no concern of anybody else's.
+        drop(http.serve_connection(TokioIo::new(stream), service).with_upgrades().await);
+    }
 }

@@ -1,42 +1,63 @@
 //! What an operator's tools call.
 
-use std::sync::Arc;
-
-use axum::extract::State;
 use axum::http::{StatusCode, header};
-use axum::response::{IntoResponse, Response};
+use axum::response::IntoResponse;
+use serde_json::json;
+use timepoint_store::TimetableRecord;
 
-use super::App;
-use super::extract::Ready;
+use super::{Call, Failure, Reply};
 
-pub async fn index() -> &'static str {
-    concat!(
-        "Timepoint ",
-        env!("CARGO_PKG_VERSION"),
-        "
+const INDEX: &str = concat!(
+    "Timepoint ",
+    env!("CARGO_PKG_VERSION"),
+    "
 
 GET  /v2/pid/departureboards?ids=STOP_ID
 GET  /feed/realtime/trip_updates.pb       (or .json)
 GET  /feed/realtime/vehicle_positions.pb  (or .json)
-GET  /feed/schedule/feed.zip
 POST /api/telemetry/
-GET  /health, /ready, /metrics
+GET  /openapi.json                        (every route)
 "
+);
+
+pub async fn index(_: Call) -> Reply {
+    Ok(INDEX.into_response())
+}
+
+pub async fn health(_: Call) -> Reply {
+    Ok("alive\n".into_response())
+}
+
+pub async fn ready(call: Call) -> Reply {
+    call.live().map(|_| "ready\n".into_response())
+}
+
+pub async fn metrics(call: Call) -> Reply {
+    const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+    let text = call.hub().metrics.text(call.live().ok()).map_err(Failure::internal)?;
+    Ok(([(header::CONTENT_TYPE, OPEN_METRICS)], text).into_response())
+}
+
+pub async fn timetable(call: Call) -> Reply {
+    let status = call.live()?.keeper.status.load_full();
+    let mut timetables = status.timetables.iter().map(|TimetableRecord { id, source, days }| {
+        let (first, last) =
+            days.map(|(first, last)| (first.civil().to_string(), last.civil().to_string())).unzip();
+        json!({"id": id, "source": source, "first_day": first, "last_day": last})
+    });
+    let in_force = timetables.next();
+    super::json(
+        json!({"in_force": in_force, "waiting": timetables.collect::<Vec<_>>(), "error": status.error}),
     )
 }
 
-pub async fn health() -> &'static str {
-    "alive\n"
-}
-
-pub async fn ready(_: Ready) -> &'static str {
-    "ready\n"
-}
-
-pub async fn metrics(State(app): State<Arc<App>>) -> Response {
-    const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
-    match app.hub.metrics.text(app.hub.live.get().map(Arc::as_ref)) {
-        Ok(text) => ([(header::CONTENT_TYPE, OPEN_METRICS)], text).into_response(),
-        Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
-    }
+pub async fn reload(call: Call) -> Reply {
+    // A task of its own, so that a caller who hangs up does not leave the change half made.
+    let reloading = tokio::spawn(async move {
+        let live = call.live()?;
+        let reloaded = live.keeper.reload(call.hub(), live).await;
+        reloaded.map_err(|cause| Failure::new(StatusCode::UNPROCESSABLE_ENTITY, cause))?;
+        timetable(call).await
+    });
+    reloading.await.map_err(Failure::internal)?
 }

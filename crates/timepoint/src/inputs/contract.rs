@@ -38,6 +38,11 @@ pub fn optional_fields() -> impl Iterator<Item = &'static str> {
     NUMBER_FIELDS[2..].iter().chain(&HINT_FIELDS).copied()
 }
 
+/// Whether a report could carry this id.
+pub fn is_id(text: &str) -> bool {
+    Fields(|_| Value::Text(text)).text("id").is_ok_and(|id| id.is_some())
+}
+
 /// A field as its input holds it.
 #[derive(Clone, Copy, Debug)]
 pub enum Value<'a> {
@@ -45,8 +50,26 @@ pub enum Value<'a> {
     Integer(i64),
     Number(f64),
     Text(&'a str),
-    /// A boolean, a list or an object.
+    Flag(bool),
+    /// A list or an object.
     Other,
+}
+
+impl Value<'_> {
+    pub fn number(self) -> Option<f64> {
+        match self {
+            Self::Integer(number) => Some(number as f64),
+            Self::Number(number) => Some(number),
+            Self::Text(text) => text.trim().parse().ok(),
+            Self::Absent | Self::Flag(_) | Self::Other => None,
+        }
+    }
+
+    /// In another unit. What is not a number stays as it is, to be refused.
+    #[must_use]
+    pub fn times(self, factor: f64) -> Self {
+        self.number().map_or(self, |number| Self::Number(number * factor))
+    }
 }
 
 /// The records that a message may carry. An MQTT topic names one.
@@ -148,12 +171,7 @@ impl<'a, F: Fn(&'static str) -> Value<'a>> Fields<F> {
     ) -> Result<Option<f64>, Refusal> {
         let number = match self.0(name) {
             Value::Absent => return Ok(None),
-            Value::Integer(number) => number as f64,
-            Value::Number(number) => number,
-            Value::Text(text) => {
-                text.trim().parse().map_err(|_| refuse(name, Fault::NotANumber))?
-            }
-            Value::Other => return Err(refuse(name, Fault::NotANumber)),
+            value => value.number().ok_or(refuse(name, Fault::NotANumber))?,
         };
         match number {
             _ if !number.is_finite() => Err(refuse(name, Fault::NotFinite)),
@@ -185,7 +203,7 @@ impl<'a, F: Fn(&'static str) -> Value<'a>> Fields<F> {
             Value::Text(text) if !text.trim().contains(char::is_control) => {
                 Ok(Some(text.trim()).filter(|text| !text.is_empty()).map(Cow::from))
             }
-            Value::Text(_) | Value::Number(_) | Value::Other => Err(refuse(name, Fault::Malformed)),
+            _ => Err(refuse(name, Fault::Malformed)),
         }
     }
 

@@ -9,20 +9,23 @@ use super::contract::{self, Checked, Records, Refused, Value};
 const ALLOW_NAN: bool = true;
 const NOT_AN_OBJECT: Refusal = Refusal { field: "report", fault: Fault::Malformed };
 
-/// The error says why the body as a whole is unusable.
 pub fn batch(body: &[u8]) -> Result<Vec<Checked>, String> {
-    match JsonValue::parse(body, ALLOW_NAN) {
-        Ok(JsonValue::Array(items)) => {
+    match parse(body)? {
+        JsonValue::Array(items) => {
             Ok(items.iter().map(|item| check(item, Records::Either, None)).collect())
         }
-        Ok(_) => Err("the body must be a JSON array of reports".into()),
-        Err(error) => Err(format!("the body is not JSON: {}", error.description(body))),
+        _ => Err("the body must be a JSON array of reports".into()),
     }
+}
+
+/// The vehicle that an MQTT topic belongs to, and the rest of the topic.
+pub fn topic_parts(topic: &str) -> Option<(&str, &str)> {
+    topic.strip_prefix("transit/vehicle/")?.split_once('/')
 }
 
 /// A message on `transit/vehicle/<id>/position` or `/occupancy`. Other topics are not reports.
 pub fn message(topic: &str, payload: &[u8]) -> Option<Checked> {
-    let (vehicle_id, records) = match topic.strip_prefix("transit/vehicle/")?.split_once('/')? {
+    let (vehicle_id, records) = match topic_parts(topic)? {
         (id, "position") => (id, Records::Position),
         (id, "occupancy") => (id, Records::Occupancy),
         _ => return None,
@@ -70,6 +73,26 @@ fn check(json: &JsonValue<'_>, records: Records, vehicle_id: Option<&str>) -> Ch
     })
 }
 
+/// What is at a path such as `gps.fixes.0.lat`. A key that itself has dots in it is found first.
+pub(super) fn at<'a>(json: &'a JsonValue<'_>, path: &str) -> Value<'a> {
+    fn child<'a, 'j>(json: &'a JsonValue<'j>, key: &str) -> Option<&'a JsonValue<'j>> {
+        match json {
+            JsonValue::Object(fields) => {
+                fields.iter().rfind(|(name, _)| name == key).map(|(_, json)| json)
+            }
+            JsonValue::Array(items) => items.get(key.parse::<usize>().ok()?),
+            _ => None,
+        }
+    }
+    child(json, path).or_else(|| path.split('.').try_fold(json, child)).map_or(Value::Absent, value)
+}
+
+/// The error says why the body as a whole is unusable.
+pub(super) fn parse(body: &[u8]) -> Result<JsonValue<'_>, String> {
+    JsonValue::parse(body, ALLOW_NAN)
+        .map_err(|error| format!("the body is not JSON: {}", error.description(body)))
+}
+
 fn value<'a>(json: &'a JsonValue<'_>) -> Value<'a> {
     match json {
         JsonValue::Null => Value::Absent,
@@ -77,6 +100,7 @@ fn value<'a>(json: &'a JsonValue<'_>) -> Value<'a> {
         JsonValue::BigInt(_) => Value::Number(f64::MAX),
         JsonValue::Float(number) => Value::Number(*number),
         JsonValue::Str(text) => Value::Text(text),
-        JsonValue::Bool(_) | JsonValue::Array(_) | JsonValue::Object(_) => Value::Other,
+        JsonValue::Bool(flag) => Value::Flag(*flag),
+        JsonValue::Array(_) | JsonValue::Object(_) => Value::Other,
     }
 }

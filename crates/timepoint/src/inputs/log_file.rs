@@ -6,17 +6,15 @@ use std::path::Path;
 
 use anyhow::Context;
 use flate2::bufread::MultiGzDecoder;
-use jiff::Timestamp;
-use jiff::civil::DateTime;
+
 use jiff::tz::TimeZone;
 use timepoint_timetable::UnixTime;
 use timepoint_timetable::table::{Column, Encoding, Row, Table};
 
 use super::contract::{self, Checked, HINT_FIELDS, NUMBER_FIELDS, Records, Value};
+use super::timestamps;
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
-/// As seconds this is the year 5138; as milliseconds, 1973.
-const MILLISECONDS_FROM: f64 = 1e11;
 
 pub struct LogReader<'a> {
     pub ignored: &'a [String],
@@ -84,20 +82,13 @@ impl LogReader<'_> {
         let text = row.required_text(column)?;
         let time = match row.required::<f64>(column) {
             // A spreadsheet's 1.77E+09 has lost the digits that matter.
-            Ok(number) if !number.is_finite() || number < 0.0 || text.contains(['e', 'E']) => None,
-            Ok(number) => {
-                let secs = if number < MILLISECONDS_FROM { number } else { number / 1000.0 };
-                Timestamp::from_second(secs as i64).ok()
-            }
-            Err(_) => text.parse().ok().or_else(|| {
-                let local: DateTime = text.parse().ok()?;
-                self.zone.to_ambiguous_timestamp(local).unambiguous().ok()
-            }),
+            Ok(_) if text.contains(['e', 'E']) => None,
+            Ok(number) => timestamps::read(Value::Number(number), self.zone),
+            Err(_) => timestamps::read(Value::Text(text), self.zone),
         };
         let expected =
             "expected Unix seconds, or ISO 8601 (with an offset where the clocks change)";
-        time.map(UnixTime::from)
-            .ok_or_else(|| format!("timestamp {:?}: {expected}", format!("{text:.60}")))
+        time.ok_or_else(|| format!("timestamp {:?}: {expected}", format!("{text:.60}")))
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use indicatif::ProgressBar;
+
 use prost::Message;
 use reqwest::Url;
 use timepoint_views::gtfs_realtime::proto::{FeedEntity, FeedMessage};
@@ -12,6 +12,7 @@ use tokio::time::MissedTickBehavior;
 
 use super::contract::{self, Checked, Records, Value};
 use crate::fetch::{Fetcher, redacted};
+use crate::outage::Outage;
 use crate::server::{Hub, Input};
 
 const TIMEOUT: Duration = Duration::from_secs(20);
@@ -21,31 +22,21 @@ const FEED_LIMIT_BYTES: usize = 64 << 20;
 /// A failed poll harms nothing. It is counted, and logged when the cause changes.
 pub async fn poll(url: Url, every: Duration, hub: Arc<Hub>) -> anyhow::Result<()> {
     let fetcher = Fetcher::new(TIMEOUT, FEED_LIMIT_BYTES)?;
+    let work = format!("poll {}", redacted(&url));
     let mut ticks = tokio::time::interval(every);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-    let (mut previous, mut failure) = (None, None);
+    let (mut previous, mut outage) = (None, Outage::default());
     loop {
         ticks.tick().await;
-        let polled = fetcher.get(&url, &ProgressBar::hidden()).await.and_then(|body| {
+        let polled = fetcher.get(&url).await.and_then(|body| {
             // A frozen feed with no timestamps would otherwise look fresh for ever.
             let fresh = if previous.as_ref() == Some(&body) { Vec::new() } else { reports(&body)? };
             previous = Some(body);
             Ok(fresh)
         });
-        match polled {
-            Ok(reports) => {
-                if failure.take().is_some() {
-                    tracing::info!("{} is answering again", redacted(&url));
-                }
-                hub.submit(Input::Poll, reports).await?;
-            }
-            Err(error) => {
-                hub.metrics.count_failed_poll();
-                let cause = format!("{error:#}");
-                if failure.replace(cause.clone()).as_ref() != Some(&cause) {
-                    tracing::warn!("cannot poll {}: {cause}", redacted(&url));
-                }
-            }
+        match outage.note(&work, polled) {
+            Some(reports) => hub.send(Input::Poll, reports).await,
+            None => hub.metrics.count_failed_poll(),
         }
     }
 }

@@ -18,7 +18,11 @@ impl Clock {
     }
 
     pub fn now(self) -> UnixTime {
-        Timestamp::now().checked_add(self.shift).unwrap_or(Timestamp::MAX).into()
+        self.exact().into()
+    }
+
+    pub fn exact(self) -> Timestamp {
+        Timestamp::now().checked_add(self.shift).unwrap_or(Timestamp::MAX)
     }
 }
 

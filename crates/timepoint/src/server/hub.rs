@@ -1,17 +1,19 @@
-//! Where inputs hand their reports to the engine, and readers find its latest snapshot.
+//! Where inputs hand their reports and commands to the engine, and readers find its latest snapshot.
 
-use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::sync::Arc;
 
 use arc_swap::ArcSwap;
 use timepoint_engine::{Refusal, Snapshot};
-use timepoint_timetable::UnixTime;
-use timepoint_timetable::gtfs::Feed;
-use tokio::sync::{mpsc, oneshot};
+use timepoint_store::Store;
+use timepoint_timetable::{ServiceDate, Timetable, UnixTime};
+use tokio::sync::{Notify, SetOnce, mpsc, oneshot};
 
-use super::Clock;
 use super::metrics::Metrics;
+use super::{Clock, Desk};
+use crate::access::Access;
 use crate::inputs::contract::Checked;
+use crate::registry::Registrar;
+use crate::timetables::{Keeper, Version};
 
 /// When the queue is full, senders wait, and TCP passes the wait on to the devices.
 pub(super) const QUEUE_LENGTH: usize = 1024;
@@ -19,17 +21,50 @@ pub(super) const QUEUE_LENGTH: usize = 1024;
 pub type Inbox = mpsc::Receiver<Message>;
 /// Each refused report's place in its batch, and why.
 pub type Refusals = Vec<(usize, Refusal)>;
+/// Called once its work is stored and published. If that fails, it is dropped.
+pub(super) type Answer = Box<dyn FnOnce() + Send>;
+type Errand = Box<dyn FnOnce(&mut Desk) -> Answer + Send>;
 
 pub enum Message {
-    Reports { input: Input, reports: Vec<Checked>, reply: Option<oneshot::Sender<Refusals>> },
+    Reports {
+        input: Input,
+        reports: Vec<Checked>,
+        reply: Option<(Pace, oneshot::Sender<Refusals>)>,
+    },
+    Errand(Errand),
+    Timetable(Box<(Version, Timetable)>, oneshot::Sender<()>),
+    Flush(Pending, oneshot::Sender<()>),
+    /// Patient senders have waited long enough.
+    Commit,
     Tick,
 }
+
+/// A commit costs as much as dozens of reports, so reports share one where they can.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pace {
+    /// The sender has more to send once it is answered.
+    Hurried,
+    Patient,
+}
+
+/// What a reader of the store must not miss.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pending {
+    Transitions,
+    Anything,
+}
+
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+#[error("The server cannot store data at present.")]
+pub struct NotStored;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Input {
     Mqtt,
     Http,
     Poll,
+    Sensor,
+    Phone,
 }
 
 impl Input {
@@ -38,61 +73,114 @@ impl Input {
             Self::Mqtt => "mqtt",
             Self::Http => "http",
             Self::Poll => "poll",
+            Self::Sensor => "sensor",
+            Self::Phone => "phone",
         }
     }
 }
 
 pub struct Hub {
     queue: mpsc::Sender<Message>,
-    /// Set once the timetable is loaded.
-    pub live: OnceLock<Arc<Live>>,
+    /// Set once the timetable is loaded, and the runs are back.
+    pub live: SetOnce<Arc<Live>>,
+    pub store: Store,
+    pub registrar: Arc<Registrar>,
+    pub access: Access,
     pub metrics: Metrics,
+    /// Told when transitions have been stored.
+    pub transitions: Notify,
 }
 
 pub struct Live {
     pub(super) snapshot: ArcSwap<Snapshot>,
+    pub(super) version: ArcSwap<Version>,
     pub clock: Clock,
-    pub feed: Feed,
+    pub keeper: Keeper,
 }
 
 impl Live {
     /// The clock is read second, so that nothing in the snapshot is newer than the time.
     pub fn now(&self) -> (Arc<Snapshot>, UnixTime) {
-        (self.snapshot.load_full(), self.clock.now())
+        (self.snapshot(), self.clock.now())
+    }
+
+    pub fn snapshot(&self) -> Arc<Snapshot> {
+        self.snapshot.load_full()
+    }
+
+    pub fn version(&self) -> Arc<Version> {
+        self.version.load_full()
+    }
+
+    pub fn today(&self) -> ServiceDate {
+        ServiceDate::at(self.clock.now(), &self.snapshot().timetable.zone)
     }
 }
 
 impl Hub {
-    pub(super) fn new() -> (Arc<Self>, Inbox) {
+    pub(super) fn new(
+        store: Store,
+        registrar: Arc<Registrar>,
+        access: Access,
+    ) -> (Arc<Self>, Inbox) {
         let (queue, inbox) = mpsc::channel(QUEUE_LENGTH);
-        (Arc::new(Self { queue, live: OnceLock::new(), metrics: Metrics::new() }), inbox)
+        let (live, metrics, transitions) = (SetOnce::new(), Metrics::new(), Notify::new());
+        (Arc::new(Self { queue, live, store, registrar, access, metrics, transitions }), inbox)
     }
 
-    /// Returns once the reports are queued.
-    pub async fn send(&self, input: Input, reports: Vec<Checked>) -> anyhow::Result<()> {
-        self.enqueue(Message::Reports { input, reports, reply: None }).await
+    /// Returns once the reports are queued. They are stored within a second.
+    pub async fn send(&self, input: Input, reports: Vec<Checked>) {
+        self.enqueue(Message::Reports { input, reports, reply: None }).await;
     }
 
-    /// Returns once the reports show on boards.
-    pub async fn submit(&self, input: Input, reports: Vec<Checked>) -> anyhow::Result<Refusals> {
+    /// Returns once the reports are stored, and show on boards.
+    pub async fn submit(
+        &self,
+        input: Input,
+        reports: Vec<Checked>,
+        pace: Pace,
+    ) -> Result<Refusals, NotStored> {
+        self.ask(|reply| Message::Reports { input, reports, reply: Some((pace, reply)) }).await
+    }
+
+    /// Has the engine's thread do some work, alone. Returns once what it did is stored.
+    pub async fn at_desk<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Desk) -> T + Send + 'static,
+    ) -> Result<T, NotStored> {
+        self.ask(|reply| {
+            Message::Errand(Box::new(|desk| {
+                let result = work(desk);
+                Box::new(|| drop(reply.send(result)))
+            }))
+        })
+        .await
+    }
+
+    pub async fn change_timetable(
+        &self,
+        version: Version,
+        timetable: Timetable,
+    ) -> Result<(), NotStored> {
+        self.ask(|reply| Message::Timetable(Box::new((version, timetable)), reply)).await
+    }
+
+    /// Brings the store up to what feeds and boards show, as far as it can be.
+    pub async fn flush(&self, pending: Pending) {
+        let _either_way = self.ask(|reply| Message::Flush(pending, reply)).await;
+    }
+
+    async fn ask<T>(
+        &self,
+        message: impl FnOnce(oneshot::Sender<T>) -> Message,
+    ) -> Result<T, NotStored> {
         let (reply, replied) = oneshot::channel();
-        self.enqueue(Message::Reports { input, reports, reply: Some(reply) }).await?;
-        replied.await.map_err(|_| stopped())
+        self.enqueue(message(reply)).await;
+        replied.await.map_err(|_| NotStored)
     }
 
-    /// Wakes the engine each second, so that silence is noticed when nothing arrives.
-    pub(super) async fn tick(self: Arc<Self>) -> anyhow::Result<()> {
-        loop {
-            tokio::time::sleep(Duration::from_secs(1)).await;
-            self.enqueue(Message::Tick).await?;
-        }
+    /// The queue closes only if the engine has stopped, which stops the server.
+    pub(super) async fn enqueue(&self, message: Message) {
+        drop(self.queue.send(message).await);
     }
-
-    async fn enqueue(&self, message: Message) -> anyhow::Result<()> {
-        self.queue.send(message).await.map_err(|_| stopped())
-    }
-}
-
-pub(super) fn stopped() -> anyhow::Error {
-    anyhow::anyhow!("the engine has stopped")
 }

@@ -6,7 +6,8 @@ use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::{Metric, Registry};
-use timepoint_engine::{Event, EventKind, Reason, Refusal};
+use timepoint_engine::lifecycle::RunState;
+use timepoint_engine::{Reason, Refusal};
 
 use super::{Input, Live};
 
@@ -20,6 +21,9 @@ pub struct Metrics {
     unauthorized: Counters<1>,
     transitions: Counters<1>,
     failed_polls: Counter,
+    store_failing: Gauge,
+    timetable_failing: Gauge,
+    events_failing: Gauge,
     vehicles: Gauge,
     trips: Gauge,
     cpu_secs: Counter<f64, AtomicU64>,
@@ -49,7 +53,18 @@ impl Metrics {
                 "Connections and requests without a valid token",
             ),
             transitions: add(own, "run_transitions", "Changes of a run's state, by the new state"),
-            failed_polls: add(own, "failed_polls", "Polls of the positions URL that failed"),
+            failed_polls: add(
+                own,
+                "failed_polls",
+                "Polls of the positions URL or a sensor that failed",
+            ),
+            store_failing: add(own, "store_failing", "1 while the latest commit has failed"),
+            timetable_failing: add(
+                own,
+                "timetable_failing",
+                "1 while the source's timetable cannot be used",
+            ),
+            events_failing: add(own, "events_failing", "1 while events cannot be sent to AMQP"),
             vehicles: add(own, "live_vehicles", "Vehicles that are being heard from"),
             trips: add(own, "live_trips", "Dated trips with a prediction"),
             cpu_secs,
@@ -67,10 +82,16 @@ impl Metrics {
             .inc();
     }
 
-    pub(super) fn count_event(&self, event: &Event) {
-        if let EventKind::Transition(transition, _) = event.kind {
-            self.transitions.get_or_create(&[("state", transition.to.name())]).inc();
-        }
+    pub(super) fn count_transition(&self, to: RunState) {
+        self.transitions.get_or_create(&[("state", to.name())]).inc();
+    }
+
+    pub(super) fn set_store_failing(&self, is_failing: bool) {
+        self.store_failing.set(is_failing.into());
+    }
+
+    pub fn set_events_failing(&self, is_failing: bool) {
+        self.events_failing.set(is_failing.into());
     }
 
     pub fn count_unauthorized(&self, input: Input) {
@@ -82,7 +103,9 @@ impl Metrics {
     }
 
     pub fn text(&self, live: Option<&Live>) -> Result<String, std::fmt::Error> {
-        if let Some((snapshot, now)) = live.map(Live::now) {
+        if let Some(live) = live {
+            let (snapshot, now) = live.now();
+            self.timetable_failing.set(live.keeper.status.load().error.is_some().into());
             self.vehicles.set(snapshot.vehicles(now).count() as i64);
             self.trips.set(snapshot.trips(now).count() as i64);
         }

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use insta::assert_snapshot;
 use timepoint_timetable::geometry::{Path, Position};
-use timepoint_timetable::gtfs::{self, Feed, LoadOptions, Loaded};
+use timepoint_timetable::gtfs::{self, LoadOptions, Loaded};
 use timepoint_timetable::table::Encoding;
 use timepoint_timetable::{ServiceTime, Transfer, TransferEnd};
 
@@ -196,7 +196,7 @@ fn an_unusable_feed_is_refused_with_the_cause() {
     refused: routes.txt line 2 is not UTF-8 text: save it as UTF-8, or give --encoding
     refused: routes.txt line 2 opens a quotation mark that swallows the rows after it
     "#);
-    let not_zip = gtfs::load(&Feed::Zip("<html>".into()), LoadOptions::default()).unwrap_err();
+    let not_zip = gtfs::load(&"<html>".into(), LoadOptions::default()).unwrap_err();
     assert!(not_zip.to_string().starts_with("it is not a readable zip archive"));
 }
 

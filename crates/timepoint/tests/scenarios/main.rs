@@ -3,12 +3,15 @@
 #![expect(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod boards;
+mod drivers;
 mod feeds;
 mod loading;
 mod predictions;
+mod restarts;
 mod runs;
 mod scenario;
 mod simulated;
+mod succession;
 mod telemetry;
 mod tiny_feed;
 mod tracking;

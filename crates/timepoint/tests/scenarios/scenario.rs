@@ -7,7 +7,8 @@ use jiff::civil::{Date, DateTime};
 use serde_json::{Value, json};
 use timepoint::inputs::contract::Checked;
 use timepoint::inputs::json;
-use timepoint_engine::{Engine, Event, EventKind};
+use timepoint_engine::lifecycle::{Actor, Command, CommandRefusal, RunEvent, RunId};
+use timepoint_engine::{Engine, Event, EventKind, RunRequest};
 use timepoint_timetable::{Timetable, UnixTime};
 use timepoint_views::golemio;
 use timepoint_views::gtfs_realtime::{FeedKind, FeedWriter, Format};
@@ -23,15 +24,17 @@ pub struct Scenario {
     /// Added to each fix; at first vehicle V1 on trip T1.
     sender: Value,
     events: Vec<Event>,
+    /// The latest that was asked for.
+    run: Option<RunId>,
 }
 
 impl Scenario {
     #[expect(clippy::needless_pass_by_value, reason = "reads better in the scenarios")]
     pub fn new(feed: TinyFeed) -> Self {
         let timetable = Arc::new(feed.load().unwrap().timetable);
-        let (engine, date) = (Engine::new(timetable.clone()), Date::constant(2023, 8, 7));
+        let (engine, date) = (Engine::new(timetable.clone(), 0), Date::constant(2023, 8, 7));
         let sender = json!({"vehicle_id": "V1", "trip_id": "T1"});
-        Self { engine, now: UnixTime(0), date, timetable, sender, events: Vec::new() }
+        Self { engine, now: UnixTime(0), date, timetable, sender, events: Vec::new(), run: None }
     }
 
     pub fn on(&mut self, date: &str) -> &mut Self {
@@ -58,6 +61,54 @@ impl Scenario {
     pub fn sender(&mut self, vehicle_id: &str, trip_id: &str) -> &mut Self {
         self.sender = json!({"vehicle_id": vehicle_id, "trip_id": trip_id});
         self
+    }
+
+    /// Asks for a run, as `V1 Ana T1`, with the route after them if it is not R1.
+    pub fn request(&mut self, words: &str) -> String {
+        let words: Vec<_> = words.split(' ').collect();
+        let request = RunRequest {
+            vehicle_id: words[0].into(),
+            operator_id: words[1].into(),
+            trip_id: words[2].into(),
+            route_id: (*words.get(3).unwrap_or(&"R1")).into(),
+            direction: None,
+            shape_id: None,
+            start_date: None,
+            start_time: None,
+        };
+        match self.engine.request_run(&request, self.now) {
+            Ok((id, state)) => {
+                let is_new = self.run.replace(id) != Some(id);
+                format!("{} {}", if is_new { "new" } else { "same" }, state.name())
+            }
+            Err(refusal) => format!("{refusal:?}"),
+        }
+    }
+
+    /// A confirmed run, whose vehicle sends no hints.
+    pub fn sign_on(&mut self, words: &str) -> &mut Self {
+        assert_eq!(self.request(words), "new Initialized");
+        assert_eq!(self.tell(RunEvent::Confirm), "Confirmed");
+        self.sender(words.split(' ').next().unwrap(), "")
+    }
+
+    pub fn tell(&mut self, event: RunEvent) -> String {
+        self.tell_as(Actor::Driver, event, None)
+    }
+
+    pub fn tell_as(&mut self, actor: Actor, event: RunEvent, stop_id: Option<&str>) -> String {
+        let command = Command {
+            event,
+            actor,
+            stop_id: stop_id.map(String::from),
+            speed_mps: None,
+            last_seen: None,
+        };
+        match self.engine.command(self.run.unwrap(), &command, self.now) {
+            Ok(state) => state.name().into(),
+            Err(CommandRefusal::Guard(_, guard)) => format!("not {guard:?}"),
+            Err(refusal) => format!("{refusal:?}"),
+        }
     }
 
     /// A fix with no speed or bearing, stamped now.
@@ -193,11 +244,13 @@ impl Scenario {
         let mut visits = Vec::new();
         for event in self.events() {
             match event.kind {
-                EventKind::Visit(visit) => visits.push((event.run, event.trip, visit)),
-                EventKind::Rewound { call } => {
-                    visits.retain(|(run, _, visit)| *run != event.run || visit.call < call);
+                EventKind::Visit { ordinal, visit } => {
+                    visits.push(((event.run, ordinal), event.trip, visit));
                 }
-                EventKind::Transition(..) => {}
+                EventKind::Rewound { kept } => {
+                    visits.retain(|&((run, ordinal), ..)| run != event.run || ordinal < kept);
+                }
+                EventKind::Made { .. } | EventKind::Transition(..) => {}
             }
         }
         let lines = visits.into_iter().map(|(_, trip, visit)| {

@@ -8,16 +8,16 @@ use timepoint_engine::lifecycle::RunState;
 use timepoint_engine::{Engine, EventKind, Snapshot};
 use timepoint_sim::{Fleet, Town};
 use timepoint_timetable::geometry::Vector;
-use timepoint_timetable::gtfs::{self, Feed, LoadOptions};
+use timepoint_timetable::gtfs::{self, LoadOptions};
 use timepoint_timetable::{Timetable, UnixTime};
 
 /// 23:00 on 2024-05-06, so that each run crosses into the next service day.
-const START: UnixTime = UnixTime(1_715_036_400);
+pub const START: UnixTime = UnixTime(1_715_036_400);
 const SECS: i64 = 2 * 3600;
 
-fn town(seed: u64) -> Arc<Timetable> {
+pub fn town(seed: u64) -> Arc<Timetable> {
     let town = Town { vehicles: 0, zone: "UTC".into(), today: "20240506".parse().unwrap(), seed };
-    let loaded = gtfs::load(&Feed::Zip(town.zip().unwrap()), LoadOptions::default()).unwrap();
+    let loaded = gtfs::load(&town.zip().unwrap(), LoadOptions::default()).unwrap();
     assert_eq!(loaded.problems.count, 0);
     Arc::new(loaded.timetable)
 }
@@ -40,7 +40,7 @@ fn with_lost_fixes_and_no_bearings_every_trip_completes_with_each_call_visited_o
     for (seed, keep_one_in) in [(1, 1), (2, 3), (3, 6)] {
         let timetable = town(seed);
         let (mut fleet, mut engine) =
-            (Fleet::new(timetable.clone(), usize::MAX, seed), Engine::new(timetable.clone()));
+            (Fleet::new(timetable.clone(), usize::MAX, seed), Engine::new(timetable.clone(), 0));
         let (mut visits, mut completed) = (HashMap::<_, Vec<_>>::new(), 0);
         for now in (0..SECS).map(|second| START + second) {
             engine.tick(now);
@@ -56,7 +56,8 @@ fn with_lost_fixes_and_no_bearings_every_trip_completes_with_each_call_visited_o
                 .filter(|event| timetable.schedule(event.trip).departure(0) > START)
             {
                 match event.kind {
-                    EventKind::Visit(visit) => {
+                    EventKind::Made { .. } => {}
+                    EventKind::Visit { visit, .. } => {
                         visits.entry(event.run).or_default().push((visit.call, visit.skipped));
                     }
                     EventKind::Transition(transition, _) if !transition.to.is_final() => {}
@@ -84,7 +85,7 @@ fn nonsense_never_breaks_what_is_published_and_silence_clears_it_all() {
     for seed in 0..4 {
         let (timetable, mut rng) = (town(seed), Rng::with_seed(seed));
         let (mut fleet, mut engine) =
-            (Fleet::new(timetable.clone(), usize::MAX, seed), Engine::new(timetable.clone()));
+            (Fleet::new(timetable.clone(), usize::MAX, seed), Engine::new(timetable.clone(), 0));
         let mut earlier_hints = Vec::new();
         for now in (0..SECS).map(|second| START + second) {
             engine.tick(now);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use timepoint_timetable::geometry::{Position, Vector};
-use timepoint_timetable::gtfs::{self, Feed, LoadError, LoadOptions, Loaded};
+use timepoint_timetable::gtfs::{self, LoadError, LoadOptions, Loaded};
 
 pub type Place = (i32, i32);
 
@@ -137,14 +137,10 @@ impl TinyFeed {
         )
     }
 
-    pub fn zipped_in(&self, folder: &str) -> Feed {
+    pub fn zipped_in(&self, folder: &str) -> bytes::Bytes {
         let names: Vec<String> = self.0.keys().map(|name| format!("{folder}{name}")).collect();
-        Feed::Zip(
-            gtfs::zip_files(
-                names.iter().map(String::as_str).zip(self.0.values().map(Vec::as_slice)),
-            )
-            .unwrap(),
-        )
+        gtfs::zip_files(names.iter().map(String::as_str).zip(self.0.values().map(Vec::as_slice)))
+            .unwrap()
     }
 
     pub fn load(&self) -> Result<Loaded, LoadError> {

@@ -1,8 +1,8 @@
-//! Finds a feed's files, in a zip or a folder.
+//! Finds a feed's files in its zip, and makes a zip of a folder.
 
 use std::fs::{self, File};
-use std::io::{self, Cursor, Read, Write};
-use std::path::PathBuf;
+use std::io::{self, Cursor, Read};
+use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 use zip::write::SimpleFileOptions;
@@ -13,12 +13,12 @@ use crate::table::{Encoding, Table};
 
 /// Several times the largest `stop_times.txt` of a national feed.
 const FILE_LIMIT_BYTES: u64 = 16 << 30;
-
-#[derive(Clone, Debug)]
-pub enum Feed {
-    Zip(Bytes),
-    Folder(PathBuf),
-}
+/// The files that the GTFS reference defines.
+const TABLES: &str = "agency areas attributions booking_rules calendar calendar_dates \
+    fare_attributes fare_leg_join_rules fare_leg_rules fare_media fare_products fare_rules \
+    fare_transfer_rules feed_info frequencies levels location_group_stops location_groups networks \
+    pathways rider_categories route_networks routes shapes stop_areas stop_times stops timeframes \
+    transfers translations trips";
 
 #[derive(Clone, Copy, Default)]
 pub struct LoadOptions<'a> {
@@ -30,44 +30,54 @@ pub struct LoadOptions<'a> {
 /// Told a file's name, the bytes read of it and its size, as reading goes on.
 pub type Progress<'a> = &'a dyn Fn(&str, u64, u64);
 
-/// Packs named files into a zip.
-pub fn zip_files<'a>(files: impl IntoIterator<Item = (&'a str, &'a [u8])>) -> io::Result<Bytes> {
-    let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
-    for (name, content) in files {
-        zip.start_file(name, SimpleFileOptions::default().compression_level(Some(1)))?;
-        zip.write_all(content)?;
+/// Packs named files into a zip. The same files always give the same bytes.
+pub fn zip_files<'a>(files: impl IntoIterator<Item = (&'a str, impl Read)>) -> io::Result<Bytes> {
+    let mut zip = ZipWriter::new(Cursor::new(Vec::new())).set_auto_large_file();
+    for (name, mut content) in files {
+        let options = SimpleFileOptions::default().compression_level(Some(1));
+        zip.start_file(name, options)?;
+        io::copy(&mut content, &mut zip)?;
     }
     Ok(zip.finish()?.into_inner().into())
 }
 
+/// The files of a folder that belong to a feed. Whatever else lies there is not to be published.
+pub fn tables_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut paths =
+        fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    paths.retain(|path| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        let is_table = name
+            .strip_suffix(".txt")
+            .is_some_and(|stem| TABLES.split(' ').any(|table| table == stem));
+        is_table || name == "locations.geojson"
+    });
+    paths.sort();
+    Ok(paths)
+}
+
+pub fn zip_folder(folder: &Path) -> io::Result<Bytes> {
+    let paths = tables_in(folder)?;
+    let files = paths.iter().map(|path| {
+        Ok((path.file_name().and_then(|name| name.to_str()).unwrap_or_default(), File::open(path)?))
+    });
+    zip_files(files.collect::<io::Result<Vec<_>>>()?)
+}
+
 pub(super) struct Files<'a> {
-    store: Store,
-    /// The paths of the feed's files within the store.
+    zip: ZipArchive<Cursor<Bytes>>,
+    /// The paths of the feed's files within the zip.
     paths: Vec<String>,
     options: LoadOptions<'a>,
 }
 
-enum Store {
-    Zip(ZipArchive<Cursor<Bytes>>),
-    Folder(PathBuf),
-}
-
 impl<'a> Files<'a> {
-    pub fn open(feed: &Feed, options: LoadOptions<'a>) -> Result<Self, LoadError> {
-        let (mut paths, store): (Vec<String>, _) = match feed {
-            Feed::Zip(bytes) => {
-                let zip = ZipArchive::new(Cursor::new(bytes.clone())).map_err(LoadError::NotZip)?;
-                (zip.file_names().flatten().map(String::from).collect(), Store::Zip(zip))
-            }
-            Feed::Folder(folder) => {
-                let entries = fs::read_dir(folder).map_err(LoadError::Unreadable)?.flatten();
-                let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
-                (names.collect(), Store::Folder(folder.clone()))
-            }
-        };
+    pub fn open(zip: &Bytes, options: LoadOptions<'a>) -> Result<Self, LoadError> {
+        let zip = ZipArchive::new(Cursor::new(zip.clone())).map_err(LoadError::NotZip)?;
+        let mut paths: Vec<String> = zip.file_names().flatten().map(String::from).collect();
         let folder = feed_folder(&paths)?.to_owned();
         paths.retain(|path| split(path).0 == folder);
-        Ok(Self { store, paths, options })
+        Ok(Self { zip, paths, options })
     }
 
     pub fn required(
@@ -87,16 +97,8 @@ impl<'a> Files<'a> {
         else {
             return Ok(None);
         };
-        let (size, bytes): (u64, Box<dyn Read>) = match &mut self.store {
-            Store::Zip(zip) => {
-                let file = zip.by_name(path).map_err(LoadError::NotZip)?;
-                (file.size(), Box::new(file))
-            }
-            Store::Folder(folder) => {
-                let file = File::open(folder.join(path)).map_err(LoadError::Unreadable)?;
-                (file.metadata().map_err(LoadError::Unreadable)?.len(), Box::new(file))
-            }
-        };
+        let bytes = self.zip.by_name(path).map_err(LoadError::NotZip)?;
+        let size = bytes.size();
         if size > FILE_LIMIT_BYTES {
             let limit = FILE_LIMIT_BYTES >> 30;
             return Err(LoadError::PastLimit(format!("{name} is larger than {limit} GiB")));

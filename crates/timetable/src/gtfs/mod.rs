@@ -11,6 +11,7 @@ mod patterns;
 mod problems;
 mod routes;
 mod shapes;
+mod sheet;
 mod stop_times;
 mod stops;
 mod timings;
@@ -18,9 +19,12 @@ mod transfers;
 mod trips;
 mod values;
 
+use bytes::Bytes;
 use files::Files;
-pub use files::{Feed, LoadOptions, zip_files};
+pub use files::{LoadOptions, tables_in, zip_files, zip_folder};
+use foldhash::HashMap;
 pub use problems::{LoadError, Problem, Problems};
+pub use sheet::Sheet;
 
 use crate::Timetable;
 
@@ -30,8 +34,9 @@ pub struct Loaded {
     pub problems: Problems,
 }
 
-pub fn load(feed: &Feed, options: LoadOptions<'_>) -> Result<Loaded, LoadError> {
-    let files = &mut Files::open(feed, options)?;
+/// Loads a zipped feed.
+pub fn load(zip: &Bytes, options: LoadOptions<'_>) -> Result<Loaded, LoadError> {
+    let files = &mut Files::open(zip, options)?;
     let mut problems = Problems::default();
 
     let zone = agency::read_zone(files, &mut problems)?;
@@ -66,6 +71,7 @@ pub fn load(feed: &Feed, options: LoadOptions<'_>) -> Result<Loaded, LoadError> 
         timings,
         transfers,
         latest_end,
+        retired: HashMap::default(),
     };
     Ok(Loaded { timetable, problems })
 }

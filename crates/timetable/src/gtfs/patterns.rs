@@ -126,7 +126,9 @@ impl<'a> Builder<'a> {
             direction: draft.direction,
             headsign: draft.headsign.clone(),
             short_name: draft.short_name.clone(),
+            shape_id: draft.shape_id.clone(),
             wheelchair_accessible: draft.wheelchair_accessible,
+            is_retired: false,
         };
         if let Ok(index) = self.trips.add(trip.id.clone(), trip) {
             self.index_trip(index, times);
@@ -174,8 +176,9 @@ impl<'a> Builder<'a> {
                 position,
                 stop_sequence: call.stop_sequence,
                 along_m,
-                picks_up: call.picks_up,
-                drops_off: call.drops_off,
+                pickup_type: call.pickup_type,
+                drop_off_type: call.drop_off_type,
+                is_timepoint: call.is_timepoint,
                 headsign: call.headsign.map(|number| self.headsigns.get(number.get() as usize - 1)),
             });
         let index = self.patterns.push(Pattern {

@@ -1,6 +1,6 @@
 //! What is wrong with a feed.
 
-use std::{fmt, io};
+use std::fmt;
 
 use crate::table::{Row, Table, TableError};
 
@@ -12,8 +12,7 @@ const LISTED_PER_FILE: usize = 1000;
 pub enum LoadError {
     #[error("it is not a readable zip archive: {0}")]
     NotZip(zip::result::ZipError),
-    #[error("it cannot be read: {0}")]
-    Unreadable(io::Error),
+
     #[error("{0} is missing")]
     MissingFile(&'static str),
     #[error("it holds several feeds, in {0}")]

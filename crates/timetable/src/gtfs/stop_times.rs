@@ -8,8 +8,6 @@ use super::{Files, LoadError, Problems};
 use crate::{ById, ServiceTime, Stop, StopIdx};
 
 pub const FILE: &str = "stop_times.txt";
-/// The `pickup_type` or `drop_off_type` that means none.
-const NOT_AVAILABLE: Option<u8> = Some(1);
 
 pub struct StopTimes {
     /// By trip, then by `stop_sequence`.
@@ -32,8 +30,9 @@ pub struct CallKey {
     pub stop_sequence: u32,
     /// Its number among the headsigns, plus one.
     pub headsign: Option<NonZeroU32>,
-    pub picks_up: bool,
-    pub drops_off: bool,
+    pub pickup_type: u8,
+    pub drop_off_type: u8,
+    pub is_timepoint: bool,
 }
 
 pub fn read(
@@ -47,7 +46,7 @@ pub fn read(
     let [arrival, departure] = table.columns(["arrival_time", "departure_time"]);
     let [headsign, pickup, drop_off] =
         table.columns(["stop_headsign", "pickup_type", "drop_off_type"]);
-    let booking_window = table.column("start_pickup_drop_off_window");
+    let [timepoint, booking_window] = table.columns(["timepoint", "start_pickup_drop_off_window"]);
     let (mut rows, mut headsigns) = (Vec::<StopTime>::new(), Texts::default());
     problems.each_row(table, |row, problems| {
         // A trip's rows nearly always come together, which saves looking it up.
@@ -68,8 +67,9 @@ pub fn read(
             stop: values::reference(row, stop_id, stops)?,
             stop_sequence: row.required(sequence)?,
             headsign: headsign.and_then(NonZeroU32::new),
-            picks_up: problems.optional(row, values::code(row, pickup, 3)) != NOT_AVAILABLE,
-            drops_off: problems.optional(row, values::code(row, drop_off, 3)) != NOT_AVAILABLE,
+            pickup_type: problems.optional(row, values::code(row, pickup, 3)).unwrap_or(0),
+            drop_off_type: problems.optional(row, values::code(row, drop_off, 3)).unwrap_or(0),
+            is_timepoint: times.is_some() && row.text(timepoint) != Some("0"),
         };
         rows.push(StopTime { trip, line: row.line as u32, call, times });
         Ok(())

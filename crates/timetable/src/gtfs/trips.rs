@@ -22,6 +22,7 @@ pub struct Draft {
     pub route: RouteIdx,
     pub service: ServiceIdx,
     pub shape: Option<ShapeIdx>,
+    pub shape_id: Option<Arc<str>>,
     pub block_id: Option<Arc<str>>,
     pub direction: Option<u8>,
     pub headsign: Option<Arc<str>>,
@@ -60,6 +61,7 @@ pub fn read(
         let index = drafts.add(id.clone(), None)?;
         let route = values::reference(row, route, routes)?;
         let service = values::reference(row, service, services)?;
+        let shape_id = row.text(shape).map(|text| texts.share(text));
         let shape = match values::optional_reference(row, shape, shapes) {
             // A feed with no shapes at all has made a choice, not a mistake in each trip.
             Ok(None) if !shapes.is_empty() => Err("it has no shape_id".into()),
@@ -75,6 +77,7 @@ pub fn read(
             route,
             service,
             shape,
+            shape_id,
             block_id: row.text(block).map(|text| texts.share(text)),
             direction: problems.optional(row, values::code(row, direction, 1)),
             headsign: row.text(headsign).map(|text| texts.share(text)),

@@ -1,11 +1,19 @@
 //! How both feeds name a trip, a vehicle and a stop.
 
+use timepoint_engine::Snapshot;
 use timepoint_timetable::{Call, Schedule, Timetable};
 
 use super::proto::trip_descriptor::ScheduleRelationship;
+use super::proto::vehicle_descriptor::WheelchairAccessible;
 use super::proto::{TripDescriptor, VehicleDescriptor};
 
+/// A feed may name only what its timetable has, which of a retired trip is at most the route.
 pub fn trip(schedule: &Schedule<'_>, timetable: &Timetable) -> TripDescriptor {
+    let route_id = &*timetable.routes[schedule.pattern.route].id;
+    if schedule.trip.is_retired {
+        let route_id = timetable.routes.find(route_id).map(|_| route_id.into());
+        return TripDescriptor { route_id, ..TripDescriptor::default() };
+    }
     let relationship = if schedule.trip.keeps_headway() {
         ScheduleRelationship::Unscheduled
     } else {
@@ -13,7 +21,7 @@ pub fn trip(schedule: &Schedule<'_>, timetable: &Timetable) -> TripDescriptor {
     };
     TripDescriptor {
         trip_id: Some((*schedule.trip.id).into()),
-        route_id: Some((*timetable.routes[schedule.pattern.route].id).into()),
+        route_id: Some(route_id.into()),
         direction_id: schedule.trip.direction.map(u32::from),
         start_date: Some(schedule.dated.date.to_string()),
         start_time: Some(schedule.dated.start.to_string()),
@@ -21,8 +29,21 @@ pub fn trip(schedule: &Schedule<'_>, timetable: &Timetable) -> TripDescriptor {
     }
 }
 
-pub fn vehicle(id: &str) -> VehicleDescriptor {
-    VehicleDescriptor { id: Some(id.into()), label: Some(id.into()) }
+pub fn vehicle(id: &str, snapshot: &Snapshot) -> VehicleDescriptor {
+    let known = snapshot.description(id).cloned().unwrap_or_default();
+    let wheelchair = known.wheelchair_accessible.map(|is_accessible| {
+        if is_accessible {
+            WheelchairAccessible::WheelchairAccessible
+        } else {
+            WheelchairAccessible::WheelchairInaccessible
+        }
+    });
+    VehicleDescriptor {
+        id: Some(id.into()),
+        label: known.label.or_else(|| Some(id.into())),
+        license_plate: known.license_plate,
+        wheelchair_accessible: wheelchair.map(i32::from),
+    }
 }
 
 /// A feed may not name a station, though some timetables call at one. The sequence still tells.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use prost::Message;
 use timepoint_engine::{LiveTrip, LiveVehicle, Snapshot, Stage};
-use timepoint_timetable::{Timetable, UnixTime};
+use timepoint_timetable::UnixTime;
 
 use super::proto::feed_header::Incrementality;
 use super::proto::{FeedEntity, FeedHeader};
@@ -63,13 +63,13 @@ impl FeedWriter {
             FeedKind::VehiclePositions => self.vehicles.renew(
                 &vehicles_in_order(snapshot, now),
                 vehicle_position::entity,
-                timetable,
+                snapshot,
                 format,
             ),
             FeedKind::TripUpdates => self.trips.renew(
                 &trips_in_order(snapshot, now),
                 trip_update::entity,
-                timetable,
+                snapshot,
                 format,
             ),
             FeedKind::Alerts => Vec::new(),
@@ -123,8 +123,8 @@ impl<T> Pieces<T> {
     fn renew(
         &mut self,
         sources: &[&Arc<T>],
-        entity: fn(&T, &Timetable) -> Option<FeedEntity>,
-        timetable: &Timetable,
+        entity: fn(&T, &Snapshot) -> Option<FeedEntity>,
+        snapshot: &Snapshot,
         format: Format,
     ) -> Vec<&[u8]> {
         let address = |source: &Arc<T>| Arc::as_ptr(source).addr();
@@ -133,7 +133,7 @@ impl<T> Pieces<T> {
             let piece = before.remove(&address(source)).unwrap_or_else(|| {
                 (
                     source.clone(),
-                    entity(source, timetable).map(|entity| encode(&entity, ENTITY_FIELD, format)),
+                    entity(source, snapshot).map(|entity| encode(&entity, ENTITY_FIELD, format)),
                 )
             });
             (address(source), piece)

@@ -1,7 +1,7 @@
 //! One dated trip's entity.
 
-use timepoint_engine::{LiveCall, LiveTrip, Stage};
-use timepoint_timetable::{Schedule, Timetable, UnixTime};
+use timepoint_engine::{LiveCall, LiveTrip, Snapshot, Stage};
+use timepoint_timetable::{Schedule, UnixTime};
 
 use super::descriptors;
 use super::proto::trip_update::stop_time_update::ScheduleRelationship;
@@ -9,8 +9,10 @@ use super::proto::trip_update::{StopTimeEvent, StopTimeUpdate};
 use super::proto::{FeedEntity, TripUpdate};
 
 /// `None` where there is no call to speak of, since an update must have one.
-pub fn entity(trip: &LiveTrip, timetable: &Timetable) -> Option<FeedEntity> {
-    let schedule = timetable.schedule(trip.dated);
+pub fn entity(trip: &LiveTrip, snapshot: &Snapshot) -> Option<FeedEntity> {
+    let timetable = &*snapshot.timetable;
+    let schedule =
+        Some(timetable.schedule(trip.dated)).filter(|schedule| !schedule.trip.is_retired)?;
     let calls = &schedule.pattern.calls;
     let mut updates = Vec::with_capacity(trip.calls.len());
     for (call, live) in
@@ -27,7 +29,8 @@ pub fn entity(trip: &LiveTrip, timetable: &Timetable) -> Option<FeedEntity> {
     let update = TripUpdate {
         trip: descriptors::trip(&schedule, timetable),
         // The vehicle of a finished trip is by now on another.
-        vehicle: (trip.stage != Stage::Finished).then(|| descriptors::vehicle(&trip.vehicle_id)),
+        vehicle: (trip.stage != Stage::Finished)
+            .then(|| descriptors::vehicle(&trip.vehicle_id, snapshot)),
         timestamp: Some(trip.timestamp.0 as u64),
         delay: trip.delay_secs.map(|delay| delay as i32),
         stop_time_update: updates,

@@ -1,32 +1,22 @@
 //! One vehicle's entity.
 
-use timepoint_engine::{LiveVehicle, OccupancyStatus, StopStatus};
-use timepoint_timetable::Timetable;
+use timepoint_engine::{LiveVehicle, Snapshot};
 
 use super::descriptors;
-use super::proto::vehicle_position::{self as spec, VehicleStopStatus};
+use super::proto::vehicle_position::{OccupancyStatus, VehicleStopStatus};
 use super::proto::{FeedEntity, Position, VehiclePosition};
 
 /// A vehicle with no run is not riders' business.
-pub fn entity(vehicle: &LiveVehicle, timetable: &Timetable) -> Option<FeedEntity> {
-    let run = vehicle.run?;
+pub fn entity(vehicle: &LiveVehicle, snapshot: &Snapshot) -> Option<FeedEntity> {
+    let (run, timetable) = (vehicle.run?, &*snapshot.timetable);
     let schedule = timetable.schedule(run.trip);
-    let call = &schedule.pattern.calls[run.call];
-    let status = match run.status {
-        StopStatus::IncomingAt => VehicleStopStatus::IncomingAt,
-        StopStatus::StoppedAt => VehicleStopStatus::StoppedAt,
-        StopStatus::InTransitTo => VehicleStopStatus::InTransitTo,
-    };
-    let occupancy_status = vehicle.occupancy.map(|occupancy| match occupancy.status() {
-        OccupancyStatus::NoDataAvailable => spec::OccupancyStatus::NoDataAvailable,
-        OccupancyStatus::ManySeatsAvailable => spec::OccupancyStatus::ManySeatsAvailable,
-        OccupancyStatus::FewSeatsAvailable => spec::OccupancyStatus::FewSeatsAvailable,
-        OccupancyStatus::StandingRoomOnly => spec::OccupancyStatus::StandingRoomOnly,
-        OccupancyStatus::Full => spec::OccupancyStatus::Full,
-    });
+    let call = (!schedule.trip.is_retired).then(|| &schedule.pattern.calls[run.call]);
+    let status = VehicleStopStatus::from_str_name(run.status.name());
+    let occupancy_status =
+        vehicle.occupancy.and_then(|it| OccupancyStatus::from_str_name(it.status().name()));
     let position = VehiclePosition {
-        trip: Some(descriptors::trip(&schedule, timetable)),
-        vehicle: Some(descriptors::vehicle(&vehicle.id)),
+        trip: Some(descriptors::trip(&schedule, timetable)).filter(|trip| trip.route_id.is_some()),
+        vehicle: Some(descriptors::vehicle(&vehicle.id, snapshot)),
         position: Some(Position {
             latitude: vehicle.fix.position.latitude as f32,
             longitude: vehicle.fix.position.longitude as f32,
@@ -35,9 +25,9 @@ pub fn entity(vehicle: &LiveVehicle, timetable: &Timetable) -> Option<FeedEntity
             odometer: vehicle.fix.odometer_m,
         }),
         timestamp: Some(vehicle.timestamp.0 as u64),
-        current_stop_sequence: Some(call.stop_sequence),
-        stop_id: descriptors::stop_id(call, timetable),
-        current_status: Some(status.into()),
+        current_stop_sequence: call.map(|call| call.stop_sequence),
+        stop_id: call.and_then(|call| descriptors::stop_id(call, timetable)),
+        current_status: call.and(status).map(i32::from),
         occupancy_status: occupancy_status.map(i32::from),
         occupancy_percentage: vehicle.occupancy.and_then(|occupancy| occupancy.percentage),
     };

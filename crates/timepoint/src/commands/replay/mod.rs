@@ -22,7 +22,7 @@ use crate::progress;
 const PROBLEMS_SHOWN: usize = 20;
 
 pub async fn run(options: ReplayOptions) -> anyhow::Result<()> {
-    let timetable = Arc::new(options.gtfs.load(options.text).await?.1.timetable);
+    let timetable = Arc::new(options.gtfs.load(options.text).await?.timetable);
     let entries = read_logs(&options, &timetable)?;
     let outcomes = replay(&entries, &timetable, &options)
         .with_context(|| format!("cannot write to {}", options.out.display()))?;
@@ -67,7 +67,7 @@ fn replay(
     options: &ReplayOptions,
 ) -> anyhow::Result<BTreeMap<&'static str, usize>> {
     std::fs::create_dir_all(&options.out)?;
-    let mut engine = Engine::new(timetable.clone());
+    let mut engine = Engine::new(timetable.clone(), 0);
     let mut tables = Tables::create(&options.out, timetable)?;
     let mut feeds = options.feeds_every.map(|every| FeedFiles::new(&options.out, every.into()));
     let mut outcomes = BTreeMap::new();

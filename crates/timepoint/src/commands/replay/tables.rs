@@ -80,10 +80,8 @@ impl<'a> Tables<'a> {
 
     pub fn event(&mut self, event: &Event) -> csv::Result<()> {
         match event.kind {
-            EventKind::Visit(visit) => self.visits.entry(event.run).or_default().push(visit),
-            EventKind::Rewound { call } => {
-                self.visits.entry(event.run).or_default().retain(|visit| visit.call < call);
-            }
+            EventKind::Visit { visit, .. } => self.visits.entry(event.run).or_default().push(visit),
+            EventKind::Rewound { kept } => self.visits.entry(event.run).or_default().truncate(kept),
             EventKind::Transition(transition, _) if transition.to.is_final() => {
                 let calls = &self.timetable.schedule(event.trip).pattern.calls;
                 for StopVisit { call, arrival, departure, skipped } in
@@ -103,7 +101,7 @@ impl<'a> Tables<'a> {
                     }
                 }
             }
-            EventKind::Transition(..) => {}
+            EventKind::Made { .. } | EventKind::Transition(..) => {}
         }
         Ok(())
     }

@@ -1,0 +1,55 @@
+//! All of the engine but its vehicles.
+
+use std::sync::Arc;
+
+use timepoint_timetable::{Timetable, UnixTime};
+
+use super::silence::Intervals;
+use crate::leadership::Leadership;
+use crate::lifecycle::{Claims, Run, RunId};
+use crate::{Event, Snapshot};
+
+#[derive(Debug)]
+pub struct Context {
+    pub snapshot: Snapshot,
+    pub leadership: Leadership,
+    pub claims: Claims,
+    pub events: Vec<Event>,
+    pub fleet_intervals: Intervals,
+    /// Counts runs, from the seed.
+    serial: u64,
+}
+
+impl Context {
+    pub fn new(timetable: Arc<Timetable>, seed: u64) -> Self {
+        Self {
+            snapshot: Snapshot::new(timetable),
+            leadership: Leadership::default(),
+            claims: Claims::default(),
+            events: Vec::new(),
+            fleet_intervals: Intervals::default(),
+            serial: seed,
+        }
+    }
+
+    /// A version 7 UUID, so that ids sort by time.
+    pub fn next_run_id(&mut self, time: UnixTime) -> RunId {
+        self.serial = self.serial.wrapping_add(1);
+        let mut tail = [0; 10];
+        tail[2..].copy_from_slice(&self.serial.to_be_bytes());
+        let millis = time.0.max(0) as u64 * 1000;
+        RunId(uuid::Builder::from_unix_timestamp_millis(millis, &tail).into_uuid())
+    }
+
+    pub fn add_run(&mut self, run: &Run) {
+        self.claims.make(run);
+        if let Some(operator_id) = &run.operator_id {
+            self.snapshot.drivers.insert_mut(run.vehicle_id.clone(), operator_id.clone());
+        }
+    }
+
+    pub fn remove_run(&mut self, run: &Run) {
+        self.claims.release(run);
+        self.snapshot.drivers.remove_mut(&run.vehicle_id);
+    }
+}

@@ -1,0 +1,125 @@
+//! Reads back what an engine needs in order to carry on.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use sqlx::AnyConnection;
+use timepoint_engine::lifecycle::RunId;
+use timepoint_engine::recollection::{RecalledReport, RecalledRun, RecalledVehicle, RecalledVisit};
+use timepoint_timetable::{Timetable, UnixTime};
+
+use crate::report_format::Entry;
+use crate::reports::{JOURNAL_SECS, each_in_journal, each_in_traces};
+use crate::runs::{read_run, read_visit};
+use crate::spelling::Cells;
+use crate::sql::Sql;
+use crate::{Result, RunRecord, Store};
+
+/// For as long as this, an unchanged hint could be taken to mean a trip that is over.
+const ENDED_SECS: i64 = 12 * 3600;
+/// Enough to tell a slow tracker's usual interval.
+const REPORTS_WANTED: usize = 8;
+/// Minutes of driving at a fix a second. It bounds the memory that a large fleet's recall takes.
+const REPORTS_KEPT: usize = 200;
+
+pub struct Recall {
+    pub vehicles: Vec<RecalledVehicle>,
+    /// Live runs of trips that the timetable does not have.
+    pub stranded: Vec<RunRecord>,
+}
+
+impl Store {
+    pub async fn recall(&self, timetable: &Timetable, now: UnixTime) -> Result<Recall> {
+        let mut reader = self.readers().begin().await?;
+        let runs = "SELECT * FROM runs WHERE is_live = 1 UNION ALL SELECT * FROM runs WHERE is_live = 0 \
+            AND changed_ms >= $1 AND (state = 'Completed' OR actor <> 'system') ORDER BY id";
+        let runs =
+            Sql::new(runs).bind((now - ENDED_SECS).0 * 1000).rows(&mut reader, read_run).await?;
+        let mut visits = visits(&mut reader, now).await?;
+        let mut reports = reports(&mut reader, &runs, now).await?;
+
+        let (mut vehicles, mut stranded) =
+            (BTreeMap::<Arc<str>, RecalledVehicle>::new(), Vec::new());
+        for run in runs {
+            let Some(trip) = run.trip.find_in(timetable) else {
+                stranded.extend((!run.state.is_final()).then_some(run));
+                continue;
+            };
+            let RunRecord { id, vehicle_id, operator_id, state, changed, .. } = run;
+            let visits = visits.remove(&id).unwrap_or_default();
+            let recalled =
+                RecalledRun { id, operator_id, trip, state, since: changed.into(), visits };
+            vehicles.entry(vehicle_id).or_default().runs.push(recalled);
+        }
+        for (id, reports) in reports.drain() {
+            vehicles.entry(id).or_default().reports = reports;
+        }
+        let vehicles = vehicles.into_iter().map(|(id, vehicle)| RecalledVehicle { id, ..vehicle });
+        Ok(Recall { vehicles: vehicles.collect(), stranded })
+    }
+}
+
+/// Of live runs, and of those that finished so early that they are not yet due to.
+async fn visits(
+    connection: &mut AnyConnection,
+    now: UnixTime,
+) -> Result<HashMap<RunId, Vec<RecalledVisit>>> {
+    let sql = "SELECT * FROM visits WHERE run_id IN (SELECT id FROM runs WHERE is_live = 1 UNION ALL \
+        SELECT id FROM runs WHERE is_live = 0 AND changed_ms >= $1 AND state = 'Completed' AND due_end >= $2) \
+        ORDER BY run_id, ordinal";
+    let sql = Sql::new(sql).bind((now - ENDED_SECS).0 * 1000).bind(now.0);
+    let rows = sql
+        .rows(connection, |row| Ok((Cells(row).run("run_id")?, read_visit(row)?.observed)))
+        .await?;
+    let mut visits = HashMap::<_, Vec<_>>::default();
+    for (run, visit) in rows {
+        visits.entry(run).or_default().push(visit);
+    }
+    Ok(visits)
+}
+
+/// The last few minutes of every vehicle's reports, and a few from longer ago where a live run has
+/// had none to speak of.
+async fn reports(
+    connection: &mut AnyConnection,
+    runs: &[RunRecord],
+    now: UnixTime,
+) -> Result<Reports> {
+    let (since, mut reports) = (now - JOURNAL_SECS, Reports::default());
+    let recent = "SELECT reports FROM traces WHERE id IN (SELECT id FROM traces WHERE received >= $1) ORDER BY id";
+    let _whole = each_in_traces(Sql::new(recent).bind(since.0), connection, &mut |entry| {
+        keep(entry, &mut reports)
+    })
+    .await?;
+    let _whole = each_in_journal(connection, &mut |entry| keep(entry, &mut reports)).await?;
+    for run in runs.iter().filter(|run| !run.state.is_final()) {
+        let known = reports.get(&run.vehicle_id).map_or(0, Vec::len);
+        if known < REPORTS_WANTED {
+            let later = reports.remove(&run.vehicle_id).unwrap_or_default();
+            let earlier = "SELECT reports FROM traces WHERE id IN (SELECT id FROM traces WHERE vehicle_id = $1 \
+                AND received < $2 ORDER BY last_time DESC LIMIT $3) ORDER BY id";
+            let earlier = Sql::new(earlier)
+                .bind(run.vehicle_id.to_string())
+                .bind(since.0)
+                .bind((REPORTS_WANTED - known) as i64);
+            let _whole =
+                each_in_traces(earlier, connection, &mut |entry| keep(entry, &mut reports)).await?;
+            reports.entry(run.vehicle_id.clone()).or_default().extend(later);
+        }
+    }
+    Ok(reports)
+}
+
+type Reports = HashMap<Arc<str>, Vec<RecalledReport>>;
+
+fn keep(entry: Entry<'_>, reports: &mut Reports) -> Result<ControlFlow<()>> {
+    let past = entry.read(&entry.head()?)?.past;
+    let own = reports.entry(past.report.vehicle_id.clone()).or_default();
+    if own.len() == 2 * REPORTS_KEPT {
+        own.drain(..REPORTS_KEPT);
+    }
+    own.push(past);
+    Ok(ControlFlow::Continue(()))
+}

@@ -1,0 +1,38 @@
+//! Forgets old facts, a few at a time so that no commit waits long. Their space is used again.
+
+use timepoint_timetable::UnixTime;
+
+use crate::sql::Sql;
+use crate::{Result, Store};
+
+impl Store {
+    pub async fn forget_reports(&self, before: UnixTime) -> Result<()> {
+        let sql =
+            "DELETE FROM traces WHERE id IN (SELECT id FROM traces WHERE received < $1 LIMIT 2000)";
+        while self.write(Sql::new(sql).bind(before.0)).await? > 0 {}
+        Ok(())
+    }
+
+    /// Runs that ended before a time, with their steps and visits.
+    pub async fn forget_runs(&self, before: UnixTime) -> Result<()> {
+        let delete = |from| {
+            let oldest = " IN (SELECT id FROM runs WHERE is_live = 0 AND changed_ms < $1 ORDER BY changed_ms, id LIMIT 200)";
+            Sql::new(from).then(oldest).bind(before.0 * 1000)
+        };
+        loop {
+            let mut writer = self.begin().await?;
+            delete("DELETE FROM visits WHERE run_id").execute(&mut writer).await?;
+            delete("DELETE FROM steps WHERE run_id").execute(&mut writer).await?;
+            let count = delete("DELETE FROM runs WHERE id").execute(&mut writer).await?;
+            writer.commit().await?;
+            if count == 0 {
+                return Ok(());
+            }
+        }
+    }
+
+    /// The marks that deleted resources leave. Only a process that is already running needs them.
+    pub async fn forget_deleted_resources(&self) -> Result<()> {
+        self.write(Sql::new("DELETE FROM resources WHERE document IS NULL")).await.map(drop)
+    }
+}

@@ -1,0 +1,104 @@
+//! The data folder, and all that is particular to SQLite.
+
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::Path;
+
+use sqlx::any::AnyConnectOptions;
+use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
+use sqlx::{AnyConnection, Executor, SqlStr};
+
+use crate::sql::Sql;
+use crate::{Result, Store, StoreError};
+
+const DATABASE: &str = "timepoint.db";
+const MIGRATIONS: &[(&str, &str)] =
+    &[("facts", include_str!("../migrations/sqlite/0001_facts.sql"))];
+/// Taking the lock at once makes a second writer wait, where it would otherwise fail.
+pub(crate) const BEGIN_WRITING: &str = "BEGIN IMMEDIATE";
+
+impl Store {
+    /// Opens the data, making it if need be, and keeps other servers out until the process ends.
+    pub async fn open_for_server(folder: &Path) -> Result<Self> {
+        let lock = make_folder(folder).and_then(|()| File::create(folder.join("server.lock")));
+        let lock = lock.map_err(in_folder(folder))?;
+        match lock.try_lock() {
+            Ok(()) => Self::open_file(folder, Some(lock)).await,
+            Err(TryLockError::WouldBlock) => Err(StoreError::InUse(folder.into())),
+            Err(TryLockError::Error(cause)) => Err(in_folder(folder)(cause)),
+        }
+    }
+
+    /// Opens the data beside any server that is using it, making it if need be.
+    pub async fn open(folder: &Path) -> Result<Self> {
+        make_folder(folder).map_err(in_folder(folder))?;
+        Self::open_file(folder, None).await
+    }
+
+    /// The same, where data must be there already.
+    pub async fn open_existing(folder: &Path) -> Result<Self> {
+        if !folder.join(DATABASE).exists() {
+            return Err(StoreError::NoData(folder.into()));
+        }
+        Self::open_file(folder, None).await
+    }
+
+    async fn open_file(folder: &Path, lock: Option<File>) -> Result<Self> {
+        let path = std::path::absolute(folder.join(DATABASE)).map_err(in_folder(folder))?;
+        let path: String =
+            form_urlencoded::byte_serialize(path.as_os_str().as_encoded_bytes()).collect();
+        sqlx::any::install_default_drivers();
+        // The name stands as the URL's path, where no part of it can be taken for a host.
+        let options: AnyConnectOptions =
+            format!("sqlite:{}?mode=rwc", path.replace('+', "%20")).parse()?;
+        let store = Self::connect(options, lock).await?;
+        let migrations = (1..).zip(MIGRATIONS).map(|(version, &(name, sql))| {
+            Migration::new(
+                version,
+                name.into(),
+                MigrationType::Simple,
+                SqlStr::from_static(sql),
+                false,
+            )
+        });
+        match Migrator::with_migrations(migrations.collect()).run(store.readers()).await {
+            Ok(()) => Ok(store),
+            Err(MigrateError::VersionMissing(version)) => Err(StoreError::TooNew(version)),
+            Err(error) => Err(sqlx::Error::from(error).into()),
+        }
+    }
+
+    /// Copies the data, as of one moment, into a folder that a server can be started on.
+    pub async fn back_up(&self, folder: &Path) -> Result<()> {
+        let (whole, partial) = (folder.join(DATABASE), folder.join("timepoint.db.partial"));
+        if whole.exists() {
+            return Err(StoreError::Occupied(folder.into()));
+        }
+        // SQLite writes into an empty file, and refuses what an interrupted backup left.
+        let file =
+            make_folder(folder).and_then(|()| File::create(&partial)).map_err(in_folder(folder))?;
+        let name = std::path::absolute(&partial).map_err(in_folder(folder))?;
+        let copy = Sql::new("VACUUM INTO $1").bind(name.to_string_lossy().into_owned());
+        copy.execute(&mut *self.reader().await?).await?;
+        file.sync_all().and_then(|()| fs::rename(&partial, &whole)).map_err(in_folder(folder))
+    }
+}
+
+/// With a write-ahead log, readers never wait. `FULL` has each commit reach the disk itself.
+pub(crate) async fn prepare(connection: &mut AnyConnection) -> sqlx::Result<()> {
+    let settings = "PRAGMA busy_timeout = 20000; PRAGMA journal_mode = WAL; \
+        PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216";
+    connection.execute(settings).await.map(drop)
+}
+
+/// Only its owner may read it: it says where each driver has been.
+fn make_folder(folder: &Path) -> io::Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder)
+}
+
+fn in_folder(folder: &Path) -> impl Fn(io::Error) -> StoreError {
+    |cause| StoreError::Folder { path: folder.into(), cause }
+}

@@ -1,0 +1,114 @@
+//! Who may do what. A role comes from a token, never from what its bearer says.
+
+mod login;
+mod role;
+pub mod tokens;
+
+use std::sync::Arc;
+
+pub use login::{LoginError, Logins};
+pub use role::{Role, Roles};
+use timepoint_engine::{Fault, Hints, Refusal, Snapshot};
+
+use crate::fields::text;
+use crate::inputs::contract::{Checked, Refused};
+use crate::registry::Registrar;
+use crate::registry::kinds::TOKEN;
+
+pub const FORBIDDEN: Refusal = Refusal { field: "vehicle_id", fault: Fault::Forbidden };
+
+/// What one token allows.
+#[derive(Clone, Debug)]
+pub struct Grant {
+    pub role: Role,
+    /// A device's vehicle, or a driver's operator id.
+    pub subject: Option<Arc<str>>,
+    /// Absent where the settings grant it, and not the registry.
+    pub token_id: Option<Arc<str>>,
+}
+
+impl Grant {
+    pub const ADMIN: Self = Self { role: Role::Admin, subject: None, token_id: None };
+
+    pub fn may_report_for(&self, vehicle_id: &str, snapshot: &Snapshot) -> bool {
+        match self.role {
+            Role::Admin | Role::Fleet => true,
+            Role::Device => self.subject.as_deref() == Some(vehicle_id),
+            Role::App => snapshot.driver_of(vehicle_id).is_some(),
+            Role::Driver => {
+                snapshot.driver_of(vehicle_id).is_some_and(|driver| self.may_act_for(Some(driver)))
+            }
+            Role::Dispatcher | Role::Reader => false,
+        }
+    }
+
+    /// A driver deals only with their own runs.
+    pub fn may_act_for(&self, operator_id: Option<&str>) -> bool {
+        self.role != Role::Driver || operator_id.is_some() && operator_id == self.subject.as_deref()
+    }
+
+    /// Refuses a report for somebody else's vehicle.
+    pub fn screen(&self, checked: Checked, snapshot: &Snapshot) -> Checked {
+        let mut report = checked?;
+        if !self.may_report_for(&report.vehicle_id, snapshot) {
+            return Err(Refused { refusal: FORBIDDEN, vehicle_id: Some(report.vehicle_id) });
+        }
+        // The run may end before the engine gets to this report, and a phone must not start another.
+        if matches!(self.role, Role::App | Role::Driver) {
+            report.hints = Hints::default();
+        }
+        Ok(report)
+    }
+}
+
+pub struct Access {
+    registrar: Arc<Registrar>,
+    /// Of `--admin-token`.
+    admin_sha256: Option<String>,
+    /// `--no-auth`: a caller on this machine who shows no token is an admin.
+    pub trusts_local: bool,
+    pub logins: Logins,
+}
+
+impl Access {
+    pub fn new(registrar: Arc<Registrar>, admin_token: Option<&str>, trusts_local: bool) -> Self {
+        let admin_sha256 = admin_token.map(|token| tokens::sha256(token.as_bytes()));
+        Self { logins: Logins::new(registrar.clone()), registrar, admin_sha256, trusts_local }
+    }
+
+    /// Hashes are compared, so the time taken says nothing of the token.
+    pub async fn grant(&self, token: &[u8]) -> Option<Grant> {
+        let sha256 = tokens::sha256(token);
+        if self.admin_sha256.as_ref() == Some(&sha256) {
+            return Some(Grant::ADMIN);
+        }
+        if let Some(grant) = self.stored_grant(&sha256) {
+            return Some(grant);
+        }
+        // The command line may have made it a moment ago.
+        self.registrar.refresh().await.ok()?;
+        self.stored_grant(&sha256)
+    }
+
+    fn stored_grant(&self, sha256: &str) -> Option<Grant> {
+        let registry = self.registrar.current();
+        let (id, token) = registry.token(sha256)?;
+        Some(Grant {
+            role: Role::named(text(token, "role")?)?,
+            subject: text(token, "vehicle").or(text(token, "operator")).map(Arc::from),
+            token_id: Some(id.clone()),
+        })
+    }
+
+    /// Waits for as long as the grant holds.
+    pub async fn revoked(&self, grant: &Grant) {
+        let mut revocations = self.registrar.revocations();
+        let holds = || {
+            grant
+                .token_id
+                .as_ref()
+                .is_none_or(|id| self.registrar.current().get(&TOKEN, id).is_some())
+        };
+        while holds() && revocations.changed().await.is_ok() {}
+    }
+}

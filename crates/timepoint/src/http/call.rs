@@ -1,0 +1,158 @@
+//! What a handler is given, and how it fails.
+
+use std::fmt::Display;
+use std::str::FromStr;
+use std::sync::{Arc, OnceLock};
+
+use axum::Json;
+use axum::body::Bytes;
+use axum::http::request::Parts;
+use axum::http::{HeaderName, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde::Serialize;
+use serde_json::json;
+use timepoint_store::StoreError;
+
+use super::{App, Peer};
+use crate::access::Grant;
+use crate::fields::Errors;
+use crate::server::{Hub, Live, NotStored};
+
+pub type Reply = Result<Response, Failure>;
+
+#[expect(clippy::unnecessary_wraps, reason = "it ends most handlers")]
+pub fn json(body: impl Serialize) -> Reply {
+    Ok(Json(body).into_response())
+}
+
+/// A request that has passed its route's access rule.
+pub struct Call {
+    pub app: Arc<App>,
+    pub head: Parts,
+    grant: Option<Grant>,
+    /// The path's one parameter.
+    pub parameter: String,
+    pub body: Bytes,
+    query: OnceLock<Vec<(String, String)>>,
+}
+
+impl Call {
+    pub(super) fn new(
+        app: Arc<App>,
+        head: Parts,
+        grant: Option<Grant>,
+        parameter: String,
+        body: Bytes,
+    ) -> Self {
+        Self { app, head, grant, parameter, body, query: OnceLock::new() }
+    }
+
+    pub fn hub(&self) -> &Hub {
+        &self.app.hub
+    }
+
+    pub fn live(&self) -> Result<&Live, Failure> {
+        let loading =
+            || Failure::new(StatusCode::SERVICE_UNAVAILABLE, "The timetable is still loading.");
+        self.app.hub.live.get().map(Arc::as_ref).ok_or_else(loading)
+    }
+
+    pub fn grant(&self) -> Result<&Grant, Failure> {
+        self.grant.as_ref().ok_or_else(Failure::forbidden)
+    }
+
+    pub fn peer(&self) -> Result<Peer, Failure> {
+        self.head.extensions.get().copied().ok_or_else(Failure::forbidden)
+    }
+
+    /// A query parameter, even if it is empty.
+    pub fn given(&self, name: &str) -> Option<&str> {
+        let parse = || {
+            form_urlencoded::parse(self.head.uri.query().unwrap_or_default().as_bytes())
+                .into_owned()
+                .collect()
+        };
+        self.query
+            .get_or_init(parse)
+            .iter()
+            .rfind(|(key, _)| key == name)
+            .map(|(_, value)| &**value)
+    }
+
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.given(name).filter(|text| !text.is_empty())
+    }
+
+    pub fn parse<T: FromStr<Err: Display>>(
+        &self,
+        name: &'static str,
+    ) -> Result<Option<T>, Failure> {
+        let parsed = self.text(name).map(str::parse).transpose();
+        Ok(parsed.map_err(|cause: T::Err| Errors::of(name, cause.to_string()))?)
+    }
+
+    /// The server as its caller knows it, such as `https://example.org`.
+    pub fn origin(&self) -> String {
+        let header = |name| self.head.headers.get(name).and_then(|value| value.to_str().ok());
+        let is_secure = self.peer().is_ok_and(|peer| peer.is_secure)
+            || header("x-forwarded-proto") == Some("https");
+        format!(
+            "{}://{}",
+            if is_secure { "https" } else { "http" },
+            header(header::HOST.as_str()).unwrap_or("localhost")
+        )
+    }
+}
+
+pub struct Failure(Box<Response>);
+
+impl Failure {
+    /// In Databús's usual form.
+    pub fn new(status: StatusCode, detail: impl Display) -> Self {
+        Self::json(status, json!({ "detail": detail.to_string() }))
+    }
+
+    pub fn json(status: StatusCode, body: impl Serialize) -> Self {
+        Self(Box::new((status, Json(body)).into_response()))
+    }
+
+    pub fn with(self, name: HeaderName, value: impl Display) -> Self {
+        Self(Box::new(([(name, value.to_string())], *self.0).into_response()))
+    }
+
+    pub fn not_found() -> Self {
+        Self::new(StatusCode::NOT_FOUND, "Not found.")
+    }
+
+    pub fn forbidden() -> Self {
+        Self::new(StatusCode::FORBIDDEN, "You do not have permission to perform this action.")
+    }
+
+    pub fn internal(cause: impl Display) -> Self {
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, cause)
+    }
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        *self.0
+    }
+}
+
+impl From<Errors> for Failure {
+    fn from(errors: Errors) -> Self {
+        Self::json(StatusCode::BAD_REQUEST, errors)
+    }
+}
+
+impl From<NotStored> for Failure {
+    fn from(error: NotStored) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, error).with(header::RETRY_AFTER, 5)
+    }
+}
+
+impl From<StoreError> for Failure {
+    fn from(error: StoreError) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, format!("The store failed: {error}"))
+    }
+}

@@ -1,0 +1,81 @@
+//! Finds a request's token, and whether it opens the route.
+
+use std::borrow::Cow;
+use std::net::IpAddr;
+
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, StatusCode, Uri, header};
+
+use super::{Failure, Route};
+use crate::access::Grant;
+use crate::server::{Hub, Input};
+
+/// Any of these means that a proxy has passed the request on from somewhere else.
+const FORWARDING: [&str; 6] =
+    ["forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip"];
+
+pub async fn check(route: &Route, head: &Parts, hub: &Hub) -> Result<Option<Grant>, Failure> {
+    // Databús's app signs out on a 401, wherever it gets one. Golemio's clients send keys of their own.
+    let is_judged =
+        route.roles.is_some() || route.path.starts_with("/api/") && route.method.is_safe();
+    if !is_judged {
+        return Ok(None);
+    }
+    let in_url = || {
+        let mut pairs = form_urlencoded::parse(head.uri.query()?.as_bytes());
+        pairs.find_map(|(name, token)| {
+            (name == "token" && route.takes_token_in_url).then_some(token)
+        })
+    };
+    let unauthorized = |detail| {
+        hub.metrics.count_unauthorized(Input::Http);
+        Failure::new(StatusCode::UNAUTHORIZED, detail).with(header::WWW_AUTHENTICATE, "Token")
+    };
+    let grant = match in_header(&head.headers).map(Cow::from).or_else(in_url) {
+        Some(token) => Some(
+            hub.access
+                .grant(token.as_bytes())
+                .await
+                .ok_or_else(|| unauthorized("Invalid token."))?,
+        ),
+        None => (hub.access.trusts_local && is_local(&head.headers)).then_some(Grant::ADMIN),
+    };
+    match (route.roles, &grant) {
+        (Some(_), None) => Err(unauthorized("Authentication credentials were not provided.")),
+        (Some(roles), Some(grant)) if !roles.has(grant.role) => Err(Failure::forbidden()),
+        _ => Ok(grant),
+    }
+}
+
+/// Databús's clients send `Authorization: Token`, Golemio's `X-Access-Token`, and others `Bearer`.
+fn in_header(headers: &HeaderMap) -> Option<&str> {
+    let text = |name| std::str::from_utf8(headers.get(name)?.as_bytes()).ok();
+    let authorization = text("authorization").and_then(|value| {
+        let (scheme, token) = value.split_once(' ')?;
+        (scheme.eq_ignore_ascii_case("token") || scheme.eq_ignore_ascii_case("bearer"))
+            .then_some(token.trim())
+    });
+    authorization.or_else(|| text("x-access-token"))
+}
+
+/// Whether a request on loopback was made by this machine for itself: not by a proxy for somebody
+/// else, nor by a browser for a page from elsewhere.
+pub fn is_local(headers: &HeaderMap) -> bool {
+    let names_loopback = |name| {
+        let uri = Uri::try_from(headers.get(name)?.as_bytes()).ok();
+        let host = uri.as_ref().and_then(Uri::host).unwrap_or_default().trim_matches(['[', ']']);
+        Some(
+            host.eq_ignore_ascii_case("localhost")
+                || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback()),
+        )
+    };
+    // A page's image or link sends no Origin.
+    let is_cross_site = || headers.get("sec-fetch-site").is_some_and(|site| site == "cross-site");
+    let has_local_origin = match headers.get(header::ORIGIN) {
+        Some(_) => names_loopback(header::ORIGIN) == Some(true),
+        None => !is_cross_site(),
+    };
+    names_loopback(header::HOST) == Some(true)
+        && has_local_origin
+        && !FORWARDING.iter().any(|name| headers.contains_key(*name))
+}

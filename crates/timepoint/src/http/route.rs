@@ -1,0 +1,175 @@
+//! One route: who may call it, what it takes, and what answers it.
+
+use std::future::Future;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::body::Bytes;
+use axum::extract::{FromRequestParts, RawPathParams, Request};
+use axum::http::{Method, StatusCode, Uri, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{MethodFilter, on};
+use futures_util::future::BoxFuture;
+use futures_util::{FutureExt, StreamExt};
+
+use super::{App, Call, Failure, Reply, credentials};
+use crate::access::Roles;
+use crate::fields::Field;
+
+const BODY_LIMIT_BYTES: usize = 64 * 1024;
+/// Room for one row or report from each of a country's vehicles.
+const BULK_LIMIT_BYTES: usize = 16 << 20;
+const BODY_TIMEOUT: Duration = Duration::from_mins(2);
+
+pub struct Route {
+    pub(super) method: Method,
+    /// It has at most one `{parameter}`.
+    pub(super) path: String,
+    pub(super) summary: String,
+    /// `None` is everybody.
+    pub(super) roles: Option<Roles>,
+    pub(super) query: Vec<&'static str>,
+    pub(super) body: Body,
+    pub(super) takes_token_in_url: bool,
+    pub(super) success: StatusCode,
+    handler: Box<dyn Fn(Call) -> BoxFuture<'static, Reply> + Send + Sync>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Body {
+    None,
+    Fields(&'static [Field]),
+    /// Of this media type, and possibly large.
+    Bulk(&'static str),
+}
+
+impl Route {
+    /// `line` is a method and a path. Until it is opened to others, only an admin may call it.
+    pub fn new<F: Future<Output = Reply> + Send + 'static>(
+        line: &str,
+        summary: impl Into<String>,
+        handler: impl Fn(Call) -> F + Send + Sync + 'static,
+    ) -> Self {
+        let (method, path) = line.split_once(' ').unwrap_or_default();
+        Self {
+            method: method.parse().unwrap_or_default(),
+            path: path.into(),
+            summary: summary.into(),
+            roles: Some(Roles::ADMIN),
+            query: Vec::new(),
+            body: Body::None,
+            takes_token_in_url: false,
+            success: StatusCode::OK,
+            handler: Box::new(move |call| handler(call).boxed()),
+        }
+    }
+
+    pub fn public(self) -> Self {
+        Self { roles: None, ..self }
+    }
+
+    pub fn open_to(self, roles: Roles) -> Self {
+        Self { roles: Some(roles), ..self }
+    }
+
+    pub fn query(mut self, names: impl IntoIterator<Item = &'static str>) -> Self {
+        self.query.extend(names);
+        self
+    }
+
+    pub fn fields(self, fields: &'static [Field]) -> Self {
+        Self { body: Body::Fields(fields), ..self }
+    }
+
+    pub fn bulk(self, media_type: &'static str) -> Self {
+        Self { body: Body::Bulk(media_type), ..self }
+    }
+
+    /// For devices that cannot set a header.
+    pub fn token_in_url(self) -> Self {
+        Self { takes_token_in_url: true, ..self }
+    }
+
+    /// The status that a 200 from the handler becomes.
+    pub fn answers(self, success: StatusCode) -> Self {
+        Self { success, ..self }
+    }
+
+    /// A final slash may be left out or added. Databús redirects a read to the path that has one.
+    pub(super) fn add_to(self, router: Router, app: &Arc<App>) -> Router {
+        let method = MethodFilter::try_from(self.method.clone()).unwrap_or(MethodFilter::GET);
+        let (path, is_redirected) = (
+            self.path.clone(),
+            self.path.starts_with("/api/")
+                && self.method == Method::GET
+                && !self.takes_token_in_url,
+        );
+        let (route, app) = (Arc::new(self), app.clone());
+        let answer = on(method, async move |request: Request| {
+            route.answer(app, request).await.into_response()
+        });
+        match path.strip_suffix('/') {
+            Some("") => router,
+            Some(bare) if is_redirected => {
+                router.route(bare, on(method, async |uri: Uri| with_slash(&uri)))
+            }
+            Some(bare) => router.route(bare, answer.clone()),
+            None => router.route(&format!("{path}/"), answer.clone()),
+        }
+        .route(&path, answer)
+    }
+
+    async fn answer(&self, app: Arc<App>, request: Request) -> Reply {
+        let (mut head, body) = request.into_parts();
+        let grant = credentials::check(self, &head, &app.hub).await?;
+        let body = match self.body {
+            Body::None => Bytes::new(),
+            Body::Fields(_) => read(body, BODY_LIMIT_BYTES).await?,
+            Body::Bulk(_) => read(body, BULK_LIMIT_BYTES).await?,
+        };
+        let mut parameter = String::new();
+        if self.path.contains('{') {
+            let found = RawPathParams::from_request_parts(&mut head, &())
+                .await
+                .map_err(|_| Failure::not_found())?;
+            parameter.extend(found.iter().map(|(_, value)| value));
+        }
+        let mut response = (self.handler)(Call::new(app, head, grant, parameter, body)).await?;
+        if response.status() == StatusCode::OK {
+            *response.status_mut() = self.success;
+        }
+        Ok(response)
+    }
+}
+
+async fn read(body: axum::body::Body, limit_bytes: usize) -> Result<Bytes, Failure> {
+    let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::new());
+    let whole = async {
+        while let Some(chunk) = chunks.next().await {
+            bytes.extend_from_slice(
+                &chunk.map_err(|error| Failure::new(StatusCode::BAD_REQUEST, error))?,
+            );
+            if bytes.len() > limit_bytes {
+                let limit = if limit_bytes < 1 << 20 {
+                    format!("{} KiB", limit_bytes >> 10)
+                } else {
+                    format!("{} MiB", limit_bytes >> 20)
+                };
+                return Err(Failure::new(
+                    StatusCode::PAYLOAD_TOO_LARGE,
+                    format!("the body is larger than {limit}"),
+                ));
+            }
+        }
+        Ok(bytes.into())
+    };
+    let late = |_| Failure::new(StatusCode::REQUEST_TIMEOUT, "the body took too long to arrive");
+    tokio::time::timeout(BODY_TIMEOUT, whole).await.map_err(late)?
+}
+
+fn with_slash(uri: &Uri) -> Response {
+    let query = uri.query().map(|query| format!("?{query}")).unwrap_or_default();
+    (StatusCode::MOVED_PERMANENTLY, [(header::LOCATION, format!("{}/{query}", uri.path()))])
+        .into_response()
+}

@@ -1,0 +1,177 @@
+//! The fleet registry: companies, operators, vehicles, their equipment, and tokens.
+//!
+//! Every kind of resource is a JSON document described in [`kinds`], and one mechanism serves them
+//! all. The whole registry is in memory, and follows the store.
+
+mod edit;
+pub mod import;
+pub mod kinds;
+
+use std::sync::Arc;
+
+use arc_swap::ArcSwap;
+pub use edit::{Edit, EditError};
+use jiff::Timestamp;
+use kinds::{Kind, TOKEN, VEHICLE};
+use rpds::{HashTrieMapSync, RedBlackTreeMapSync};
+use timepoint_engine::{Description, Descriptions};
+use timepoint_store::{Resource, Store, StoreError};
+use tokio::sync::{Mutex, watch};
+
+use crate::fields::{Document, text};
+
+type Documents = RedBlackTreeMapSync<Arc<str>, Document>;
+
+/// The registry at one moment. Cloning it is cheap.
+#[derive(Clone, Default)]
+pub struct Registry {
+    revision: i64,
+    by_kind: HashTrieMapSync<String, Documents>,
+    /// Token ids by the hash of their secret.
+    tokens: HashTrieMapSync<String, Arc<str>>,
+    /// Of every vehicle.
+    pub descriptions: Descriptions,
+}
+
+impl Registry {
+    pub fn get(&self, kind: &Kind, id: &str) -> Option<&Document> {
+        self.by_kind.get(kind.name)?.get(id)
+    }
+
+    /// In the order of their ids.
+    pub fn all(&self, kind: &Kind) -> impl Iterator<Item = (&Arc<str>, &Document)> {
+        self.by_kind.get(kind.name).into_iter().flatten()
+    }
+
+    pub fn token(&self, sha256: &str) -> Option<(&Arc<str>, &Document)> {
+        let id = self.tokens.get(sha256)?;
+        Some((id, self.get(&TOKEN, id)?))
+    }
+
+    fn set(&mut self, kind: &str, id: &str, document: Option<Document>) {
+        let id: Arc<str> = id.into();
+        if kind == TOKEN.name {
+            let sha256 = |token: &Document| text(token, "sha256").map(String::from);
+            if let Some(old) = self.get(&TOKEN, &id).and_then(sha256) {
+                self.tokens.remove_mut(&old);
+            }
+            if let Some(new) = document.as_ref().and_then(sha256) {
+                self.tokens.insert_mut(new, id.clone());
+            }
+        } else if kind == VEHICLE.name {
+            match &document {
+                Some(vehicle) => self.descriptions.insert_mut(id.clone(), describe(vehicle)),
+                None => drop(self.descriptions.remove_mut(&id)),
+            }
+        }
+        let documents = self.by_kind.get(kind).cloned().unwrap_or_default();
+        let documents = match document {
+            Some(document) => documents.insert(id, document),
+            None => documents.remove(&id),
+        };
+        self.by_kind.insert_mut(kind.into(), documents);
+    }
+
+    fn catch_up(&mut self, resources: Vec<Resource>) -> Result<(), StoreError> {
+        for Resource { kind, id, revision, document } in resources {
+            let document = document.map(|json| serde_json::from_str(&json)).transpose();
+            self.set(
+                &kind,
+                &id,
+                document.map_err(|error| StoreError::Damaged(format!("{kind} {id}: {error}")))?,
+            );
+            self.revision = revision;
+        }
+        Ok(())
+    }
+}
+
+fn describe(vehicle: &Document) -> Description {
+    let wheelchair =
+        text(vehicle, "wheelchair_accessible").and_then(|it| it.strip_prefix("WHEELCHAIR_"));
+    Description {
+        label: text(vehicle, "label").map(String::from),
+        license_plate: text(vehicle, "license_plate").map(String::from),
+        wheelchair_accessible: wheelchair.map(|it| !it.starts_with("IN")),
+    }
+}
+
+/// Keeps the registry in step with the store, which the command line may also change.
+pub struct Registrar {
+    store: Store,
+    current: ArcSwap<Registry>,
+    turn: Mutex<()>,
+    revocations: watch::Sender<()>,
+}
+
+impl Registrar {
+    pub async fn open(store: Store) -> Result<Self, StoreError> {
+        let registrar = Self {
+            store,
+            current: ArcSwap::default(),
+            turn: Mutex::new(()),
+            revocations: watch::Sender::new(()),
+        };
+        registrar.refresh().await?;
+        Ok(registrar)
+    }
+
+    pub fn current(&self) -> Arc<Registry> {
+        self.current.load_full()
+    }
+
+    /// Changes whenever a token is deleted.
+    pub fn revocations(&self) -> watch::Receiver<()> {
+        self.revocations.subscribe()
+    }
+
+    /// Learns what other processes have done.
+    pub async fn refresh(&self) -> Result<(), StoreError> {
+        if self.store.resources_since(self.current().revision).await?.is_empty() {
+            return Ok(());
+        }
+        let _turn = self.turn.lock().await;
+        let mut registry = Registry::clone(&self.current());
+        let news = self.store.resources_since(registry.revision).await?;
+        let revokes = revokes(&news);
+        registry.catch_up(news)?;
+        self.publish(registry, revokes);
+        Ok(())
+    }
+
+    /// Makes all of a change or none of it. It is stored when this returns.
+    pub async fn edit<T>(
+        &self,
+        now: Timestamp,
+        change: impl FnOnce(&mut Edit) -> Result<T, EditError>,
+    ) -> Result<T, EditError> {
+        let _turn = self.turn.lock().await;
+        let mut stored = self.store.edit_registry().await?;
+        let mut registry = Registry::clone(&self.current());
+        let news = stored.resources_since(registry.revision).await?;
+        let revoked_elsewhere = revokes(&news);
+        registry.catch_up(news)?;
+        registry.revision = stored.revision;
+        let mut edit = Edit::new(registry, now);
+        match change(&mut edit) {
+            Ok(result) => {
+                let (registry, changes) = edit.finish();
+                stored.commit(&changes).await?;
+                self.publish(registry, revoked_elsewhere || revokes(&changes));
+                Ok(result)
+            }
+            Err(error) => stored.abandon().await.map_err(EditError::from).and(Err(error)),
+        }
+    }
+
+    fn publish(&self, registry: Registry, revokes: bool) {
+        self.current.store(Arc::new(registry));
+        if revokes {
+            self.revocations.send_replace(());
+        }
+    }
+}
+
+fn revokes(changes: &[Resource]) -> bool {
+    changes.iter().any(|change| change.kind == TOKEN.name && change.document.is_none())
+}

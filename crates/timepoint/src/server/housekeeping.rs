@@ -1,0 +1,47 @@
+//! What a server does by the clock.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use timepoint_timetable::DAY_SECS;
+
+use super::hub::Message;
+use super::{Clock, Hub, Live};
+use crate::cli::Retention;
+use crate::outage::Outage;
+
+const TIDY_EVERY: Duration = Duration::from_mins(1);
+
+/// Wakes the engine each second, so that silence is noticed and reports are stored.
+pub async fn tick(hub: Arc<Hub>) -> anyhow::Result<()> {
+    loop {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        hub.enqueue(Message::Tick).await;
+    }
+}
+
+/// Learns of tokens that the command line has revoked, and vehicles that it has imported.
+pub async fn follow_registry(hub: Arc<Hub>) -> anyhow::Result<()> {
+    let mut outage = Outage::default();
+    loop {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        outage.note("read the registry", hub.registrar.refresh().await);
+    }
+}
+
+pub async fn tidy(hub: Arc<Hub>, live: Arc<Live>, keep: Retention) -> anyhow::Result<()> {
+    let mut outage = Outage::default();
+    loop {
+        // A clock that `--now` has put forward must not make real data old.
+        let now = live.clock.now().min(Clock::default().now());
+        let days_ago = |days: u32| now - i64::from(days) * DAY_SECS;
+        let tidied = async {
+            hub.store.forget_reports(days_ago(keep.keep_reports)).await?;
+            hub.store.forget_runs(days_ago(keep.keep_runs)).await?;
+            live.keeper.tidy(&hub.store, &live).await?;
+            hub.store.file_reports(live.clock.now()).await
+        };
+        outage.note("tidy the stored data", tidied.await);
+        tokio::time::sleep(TIDY_EVERY).await;
+    }
+}

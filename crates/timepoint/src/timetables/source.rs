@@ -1,0 +1,110 @@
+//! Where a timetable comes from: a zip, a folder or a URL.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::time::{Duration, SystemTime};
+
+use anyhow::Context;
+use bytes::Bytes;
+use reqwest::Url;
+use reqwest::header::HeaderMap;
+use timepoint_timetable::gtfs::{self, LoadError, LoadOptions, Loaded};
+use tokio::task::block_in_place;
+
+use crate::cli::TextOptions;
+use crate::fetch::{Fetcher, redacted};
+use crate::progress;
+
+/// Several times the size of a national feed, and long enough to fetch one slowly.
+const DOWNLOAD_LIMIT_BYTES: usize = 2 << 30;
+const DOWNLOAD_TIMEOUT: Duration = Duration::from_mins(30);
+
+#[derive(Clone)]
+pub enum Source {
+    Path(PathBuf),
+    Url(Url),
+    /// The demo's own town.
+    Made(Bytes),
+}
+
+/// What a source looked like, by which a change in it is told.
+#[derive(Clone, Default, PartialEq)]
+pub struct Stamp {
+    files: Vec<Option<(u64, SystemTime)>>,
+    conditions: HeaderMap,
+}
+
+impl Source {
+    pub async fn load(&self, text: TextOptions) -> anyhow::Result<Loaded> {
+        let loaded = async { anyhow::Ok(load(&self.fetch().await?.0, text)?) };
+        loaded.await.with_context(|| format!("cannot load the timetable {self}"))
+    }
+
+    pub async fn fetch(&self) -> anyhow::Result<(Bytes, Stamp)> {
+        self.fetch_changed(&Stamp::default())
+            .await?
+            .context("it answered 304 to a request with no condition")
+    }
+
+    /// `None` if a URL says that it has not changed.
+    pub async fn fetch_changed(&self, known: &Stamp) -> anyhow::Result<Option<(Bytes, Stamp)>> {
+        let stamp = self.stamp();
+        let zip = match self {
+            Self::Path(path) if path.is_dir() => block_in_place(|| gtfs::zip_folder(path))?,
+            Self::Path(path) => block_in_place(|| std::fs::read(path))?.into(),
+            Self::Made(zip) => zip.clone(),
+            Self::Url(url) => {
+                let fetcher = Fetcher::new(DOWNLOAD_TIMEOUT, DOWNLOAD_LIMIT_BYTES)?;
+                let news = fetcher
+                    .get_afresh(url, &known.conditions, &progress::bar("Downloading", 0))
+                    .await?;
+                return Ok(news.map(|(zip, conditions)| (zip, Stamp { conditions, ..stamp })));
+            }
+        };
+        Ok(Some((zip, stamp)))
+    }
+
+    /// Of a zip or a folder, as it is now.
+    pub fn stamp(&self) -> Stamp {
+        let look =
+            |path: &Path| path.metadata().and_then(|file| Ok((file.len(), file.modified()?))).ok();
+        let files = match self {
+            Self::Path(path) if path.is_dir() => gtfs::tables_in(path).unwrap_or_default(),
+            Self::Path(path) => vec![path.clone()],
+            Self::Url(_) | Self::Made(_) => Vec::new(),
+        };
+        Stamp { files: files.iter().map(|path| look(path)).collect(), ..Stamp::default() }
+    }
+}
+
+pub fn load(zip: &Bytes, text: TextOptions) -> Result<Loaded, LoadError> {
+    let bar = progress::bar("Reading the timetable", 0);
+    let progress = |file: &str, read, size| {
+        bar.set_length(size);
+        bar.set_position(read);
+        bar.set_message(format!("Reading {file}"));
+    };
+    block_in_place(|| {
+        gtfs::load(zip, LoadOptions { encoding: text.encoding, progress: Some(&progress) })
+    })
+}
+
+impl FromStr for Source {
+    type Err = <Url as FromStr>::Err;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let is_url = text.starts_with("http://") || text.starts_with("https://");
+        Ok(if is_url { Self::Url(text.parse()?) } else { Self::Path(text.into()) })
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Path(path) => path.display().fmt(f),
+            Self::Url(url) => f.write_str(&redacted(url)),
+            Self::Made(_) => f.write_str("of the built-in town"),
+        }
+    }
+}

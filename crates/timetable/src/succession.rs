@@ -1,0 +1,146 @@
+//! What a new timetable takes over from the one before, so that nothing on the road is dropped.
+
+use foldhash::HashMap;
+
+use crate::{
+    Call, DatedTrip, Pattern, PatternIdx, Schedule, Service, ServiceDate, Stop, StopIdx, Timetable,
+    Trip, TripIdx, UnixTime,
+};
+
+/// A trip under another id is the same one if it serves the same stops within this of its time.
+const RENAMED_SECS: i32 = 120;
+/// A trip that keeps its id and route may have been moved by this much.
+const RETIMED_SECS: i32 = 3600;
+
+pub struct Succession<'a> {
+    old: &'a Timetable,
+    new: &'a mut Timetable,
+    copied: HashMap<PatternIdx, PatternIdx>,
+}
+
+impl<'a> Succession<'a> {
+    pub fn new(old: &'a Timetable, new: &'a mut Timetable) -> Self {
+        Self { old, new, copied: HashMap::default() }
+    }
+
+    /// A timetable takes over at midnight, when the night trips of the day before have yet to end.
+    pub fn keep_last_night(&mut self, now: UnixTime) {
+        let (old, Some(days)) = (self.old, self.new.service_days()) else { return };
+        let starts = now - old.latest_end.secs()..=UnixTime::NEVER;
+        for day in old.days_during(&(now..=now)).filter(|(date, _)| date < days.start()) {
+            let trips =
+                old.patterns.iter().flat_map(|pattern| old.starting(pattern, day, starts.clone()));
+            for schedule in trips.filter(|schedule| schedule.end() >= now) {
+                let DatedTrip { start, trip, .. } = self.retire(&schedule);
+                let starts = &mut self.new.patterns[self.new.trips[trip].pattern].starts;
+                starts.insert(
+                    starts.partition_point(|&earlier| earlier < (start, trip)),
+                    (start, trip),
+                );
+            }
+        }
+    }
+
+    /// The counterpart of an old trip. If it has none, a retired copy of it is added.
+    pub fn carry(&mut self, dated: DatedTrip) -> DatedTrip {
+        let schedule = self.old.schedule(dated);
+        self.counterpart(&schedule).unwrap_or_else(|| self.retire(&schedule))
+    }
+
+    /// The times decide before the ids do, since some publishers number their trips afresh.
+    fn counterpart(&self, was: &Schedule<'_>) -> Option<DatedTrip> {
+        let (old, new) = (self.old, &*self.new);
+        let first_stop = new.stops.find(&old.stops[was.pattern.first().stop].id);
+        let from_there = first_stop.into_iter().flat_map(|stop| &new.stops[stop].calls);
+        let alike = from_there
+            .map(|&(pattern, _)| &new.patterns[pattern])
+            .filter(|pattern| stop_ids(pattern, new).eq(stop_ids(was.pattern, old)));
+        let renamed =
+            alike.flat_map(|pattern| &pattern.starts).map(|&(_, trip)| (trip, RENAMED_SECS));
+        let retimed = new.trips.find(&was.trip.id).filter(|&trip| {
+            new.routes[new.patterns[new.trips[trip].pattern].route].id
+                == old.routes[was.pattern.route].id
+        });
+        let DatedTrip { date, start: was_start, .. } = was.dated;
+        let candidates = renamed.chain(retimed.map(|trip| (trip, RETIMED_SECS)));
+        let ranked = candidates.filter(|&(trip, _)| new.runs_on(trip, date)).filter_map(
+            |(trip, limit_secs)| {
+                let row = &new.trips[trip];
+                let nearest = row.starts().min_by_key(|start| (start.0 - was_start.0).abs())?;
+                let (start, limit_secs) = if row.keeps_headway() {
+                    (was_start, RETIMED_SECS)
+                } else {
+                    (nearest, limit_secs)
+                };
+                let moved_secs = (nearest.0 - was_start.0).abs();
+                (moved_secs <= limit_secs).then_some((
+                    moved_secs,
+                    row.id != was.trip.id,
+                    DatedTrip { date, start, trip },
+                ))
+            },
+        );
+        ranked.min().map(|(.., dated)| dated)
+    }
+
+    fn retire(&mut self, was: &Schedule<'_>) -> DatedTrip {
+        let key = (was.trip.id.clone(), was.dated.date);
+        let known = self.new.retired.get(&key).copied();
+        let trip = known.unwrap_or_else(|| self.copy_trip(was, was.dated.date));
+        self.new.retired.insert(key, trip);
+        DatedTrip { trip, ..was.dated }
+    }
+
+    fn copy_trip(&mut self, was: &Schedule<'_>, date: ServiceDate) -> TripIdx {
+        let pattern = self.copy_pattern(was.trip.pattern);
+        let new = &mut *self.new;
+        let that_day = Service { weekly: None, exceptions: [(date, true)].into() };
+        new.latest_end = new.latest_end.max(self.old.latest_end);
+        let trip = Trip {
+            pattern,
+            timing: new.timings.push(was.times.into()),
+            service: new.services.rows_mut().push(that_day),
+            block: None,
+            is_retired: true,
+            ..was.trip.clone()
+        };
+        new.trips.push(trip.id.clone(), trip)
+    }
+
+    fn copy_pattern(&mut self, index: PatternIdx) -> PatternIdx {
+        if let Some(&copy) = self.copied.get(&index) {
+            return copy;
+        }
+        let (pattern, copy) = (&self.old.patterns[index], self.new.patterns.next_idx());
+        let calls = pattern.calls.iter().enumerate().map(|(place, call)| {
+            let stop = self.stop(call.stop);
+            self.new.stops.rows_mut()[stop].calls.push((copy, place));
+            Call { stop, ..call.clone() }
+        });
+        let calls = calls.collect();
+        let (route, routes) = (&self.old.routes[pattern.route], &mut self.new.routes);
+        let route = routes.find(&route.id).unwrap_or_else(|| routes.rows_mut().push(route.clone()));
+        self.copied.insert(index, copy);
+        self.new.patterns.push(Pattern {
+            route,
+            calls,
+            path: pattern.path.clone(),
+            has_shape: pattern.has_shape,
+            starts: Vec::new(),
+            reach_secs: pattern.reach_secs.clone(),
+        })
+    }
+
+    fn stop(&mut self, index: StopIdx) -> StopIdx {
+        let (stop, stops) = (&self.old.stops[index], &mut self.new.stops);
+        stops.find(&stop.id).unwrap_or_else(|| {
+            let alone =
+                Stop { parent: None, children: Vec::new(), calls: Vec::new(), ..stop.clone() };
+            stops.push(stop.id.clone(), alone)
+        })
+    }
+}
+
+fn stop_ids<'a>(pattern: &'a Pattern, timetable: &'a Timetable) -> impl Iterator<Item = &'a str> {
+    pattern.calls.iter().map(|call| &*timetable.stops[call.stop].id)
+}
