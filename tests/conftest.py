@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import tiny_feed
+from agency import Agency
 from server import ROOT, TOKEN, Server
 
 
@@ -38,6 +39,12 @@ def serve(start, gtfs):
         return start("serve", "--gtfs", gtfs, "--now", tiny_feed.at(now), *arguments, **options)
 
     return serve
+
+
+@pytest.fixture
+def agency(serve):
+    """A server at 08:00 with a company, two vehicles and two drivers."""
+    return Agency(serve(now="08:00:00")).register()
 
 
 @pytest.fixture

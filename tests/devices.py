@@ -3,6 +3,7 @@
 import json
 import queue
 import subprocess
+import threading
 
 import paho.mqtt.client as mqtt
 
@@ -12,27 +13,60 @@ class Refused(Exception):
 
 
 class Paho:
-    def __init__(self, port, password, protocol=mqtt.MQTTv311, client_id=""):
+    def __init__(
+        self,
+        port,
+        password,
+        protocol=mqtt.MQTTv311,
+        client_id="",
+        transport="tcp",
+        authority=None,
+        will=None,
+    ):
         self.client = mqtt.Client(
             mqtt.CallbackAPIVersion.VERSION2,
             client_id,
             protocol=protocol,
+            transport=transport,
             reconnect_on_failure=False,
         )
         if password:
             self.client.username_pw_set("any name", password)
-        answers = queue.Queue()
-        self.client.on_connect = lambda _client, _data, _flags, code, _more: answers.put(code)
+        if authority:
+            self.client.tls_set(str(authority))
+        if will:
+            self.client.will_set(will, "gone")
+        self.answers, self.heard, self.closed = queue.Queue(), queue.Queue(), threading.Event()
+        self.client.on_connect = lambda _client, _data, _flags, code, _more: self.answers.put(code)
+        self.client.on_subscribe = lambda _client, _data, _id, codes, _: self.answers.put(codes[0])
+        self.client.on_publish = lambda _client, _data, _id, code, _more: self.answers.put(code)
+        self.client.on_message = lambda _client, _data, message: self.heard.put(message.topic)
+        self.client.on_disconnect = self._disconnected
         self.client.connect("127.0.0.1", port)
         self.client.loop_start()
-        if (code := answers.get(timeout=30)).is_failure:
+        try:
+            self._answer()
+        except Refused:
             self.close()
-            raise Refused(str(code))
+            raise
+
+    def _disconnected(self, *_):
+        self.closed.set()
+        self.answers.put(None)
+
+    def _answer(self):
+        code = self.answers.get(timeout=30)
+        if code is None or code.is_failure:
+            raise Refused(str(code or "disconnected"))
 
     def publish(self, vehicle_id, fields, leaf="position", qos=1):
-        sent = self.client.publish(f"transit/vehicle/{vehicle_id}/{leaf}", json.dumps(fields), qos)
-        sent.wait_for_publish(timeout=30)
-        assert sent.is_published()
+        """Returns once it is sent or, at QoS 1, acknowledged."""
+        self.client.publish(f"transit/vehicle/{vehicle_id}/{leaf}", json.dumps(fields), qos)
+        self._answer()
+
+    def subscribe(self, topic):
+        self.client.subscribe(topic)
+        self._answer()
 
     def close(self):
         self.client.disconnect()

@@ -55,6 +55,8 @@ class Server:
             self.banner += line
         self.url = re.search(r"http://[^/]+", self.banner)[0]
         self.mqtt_port = int(re.search(r"mqtt://[^:]+:(\d+)", self.banner)[1])
+        if secure := re.search(r"(https://\S+) +and +mqtts://[^:]+:(\d+)", self.banner):
+            self.secure_url, self.secure_mqtt_port = secure[1], int(secure[2])
         self.http = requests.Session()
         self.http.trust_env = False
 
@@ -62,6 +64,10 @@ class Server:
         self.process.terminate()
         self.process.stdout.close()
         return self.process.wait(timeout=30)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait(timeout=30)
 
     def log(self):
         return Path(self.errors.name).read_text()
@@ -72,6 +78,12 @@ class Server:
 
     def get(self, path, **options):
         return self.call("GET", path, **options)
+
+    def api(self, method, path, status=200, token=TOKEN, **options):
+        """The JSON of a reply that must have this status."""
+        reply = self.call(method, f"/api/{path}", token, **options)
+        assert reply.status_code == status, reply.text
+        return reply.json() if reply.content else None
 
     def report(self, *reports, token=TOKEN):
         reply = self.call("POST", "/api/telemetry/", token, json=reports)

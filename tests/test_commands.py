@@ -118,5 +118,5 @@ def test_a_port_in_use_is_one_clear_line(gtfs, tmp_path, busy, free):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         address = f"127.0.0.1:{taken.getsockname()[1]}"
         refused = run("serve", "--gtfs", gtfs, busy, address, free, "127.0.0.1:0", cwd=tmp_path)
-    line = refused.stderr.splitlines()[0]
+    [line] = refused.stderr.splitlines()
     assert f"{address} (choose another with {busy})" in line

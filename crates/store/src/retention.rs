@@ -10,7 +10,10 @@ impl Store {
         let sql =
             "DELETE FROM traces WHERE id IN (SELECT id FROM traces WHERE received < $1 LIMIT 2000)";
         while self.write(Sql::new(sql).bind(before.0)).await? > 0 {}
-        Ok(())
+        // After a long stop, the journal is old too.
+        self.write(Sql::new("DELETE FROM journal WHERE received < $1").bind(before.0))
+            .await
+            .map(drop)
     }
 
     /// Runs that ended before a time, with their steps and visits.

@@ -66,7 +66,9 @@ impl Vehicle {
         if let Some(run) = &mut self.work.run {
             run.fire(RunEvent::TrackingStarted, now, &mut context.events);
         }
-        if let Some(occupancy) = report.occupancy {
+        // A load goes with its run, even if it came with the fix that ended it.
+        let has_ended = matches!(taken, Ok((_, Some(run))) if run.state.is_final());
+        if let Some(occupancy) = report.occupancy.filter(|_| !has_ended) {
             let time = report.timestamp.unwrap_or(now).min(now);
             if self.occupancy.is_none_or(|(_, newest)| time >= newest) {
                 self.occupancy = Some((occupancy, time));

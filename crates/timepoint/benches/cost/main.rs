@@ -8,6 +8,7 @@ mod binary;
 mod engine;
 mod interfaces;
 mod network;
+mod storage;
 
 use std::path::PathBuf;
 
@@ -21,20 +22,21 @@ async fn main() -> anyhow::Result<()> {
     let (folder, seed) = (tempfile::tempdir()?, fastrand::u64(..1_000_000));
     println!("Seed {seed}. Times are user plus system CPU time.");
     for vehicles in FLEETS {
-        measure(&Network::town(vehicles, seed, folder.path())?).await?;
+        measure(&Network::town(vehicles, seed, folder.path())?, true).await?;
     }
     // Cargo starts a benchmark in its crate's folder, and adds `--bench`.
     let caller = PathBuf::from(std::env::var_os("PWD").unwrap_or_default());
     for feed in std::env::args().skip(1).filter(|argument| !argument.starts_with("--")) {
-        measure(&Network::open(caller.join(feed), seed)?).await?;
+        measure(&Network::open(caller.join(feed), seed)?, false).await?;
     }
     Ok(())
 }
 
-async fn measure(network: &Network) -> anyhow::Result<()> {
+async fn measure(network: &Network, with_history: bool) -> anyhow::Result<()> {
     println!("\n{network}");
     engine::measure(network)?;
-    interfaces::measure(network).await
+    interfaces::measure(network).await?;
+    storage::measure(network, with_history).await
 }
 
 fn row(work: &str, amount: f64, unit: &str) {

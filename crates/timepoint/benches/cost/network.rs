@@ -36,8 +36,14 @@ impl Network {
 
     /// Each second from the start, with the reports sent in it.
     pub fn seconds(&self) -> impl Iterator<Item = (UnixTime, Vec<Report>)> + use<> {
-        let (mut fleet, start) =
-            (Fleet::new(self.timetable.clone(), usize::MAX, self.seed), self.start);
+        self.seconds_from(self.start)
+    }
+
+    pub fn seconds_from(
+        &self,
+        start: UnixTime,
+    ) -> impl Iterator<Item = (UnixTime, Vec<Report>)> + use<> {
+        let mut fleet = Fleet::new(self.timetable.clone(), usize::MAX, self.seed);
         (0..).map(move |second| (start + second, fleet.reports(start + second)))
     }
 }

@@ -36,6 +36,7 @@ pub async fn tidy(hub: Arc<Hub>, live: Arc<Live>, keep: Retention) -> anyhow::Re
         let now = live.clock.now().min(Clock::default().now());
         let days_ago = |days: u32| now - i64::from(days) * DAY_SECS;
         let tidied = async {
+            // Forgetting comes first, since on a full disk it makes the room that filing needs.
             hub.store.forget_reports(days_ago(keep.keep_reports)).await?;
             hub.store.forget_runs(days_ago(keep.keep_runs)).await?;
             live.keeper.tidy(&hub.store, &live).await?;

@@ -21,9 +21,9 @@ fn a_run_shows_once_confirmed_and_heard_and_starts_on_leaving_its_first_stop() {
     assert_eq!(s.halt((0, 0)), "run_unconfirmed");
     s.tell(RunEvent::Confirm);
     assert_eq!((s.vehicles().len(), s.updates()), (0, String::new()));
-    assert_snapshot!(s.wait(5).halt((0, 0)), @"");
-    assert_snapshot!(s.updates(), @"");
-    assert_snapshot!(s.at("08:00:30").fix((120, 0)), @"");
+    assert_snapshot!(s.wait(5).halt((0, 0)), @"T1 Tracking, STOPPED_AT A#1 +0, at_terminal");
+    assert_snapshot!(s.updates(), @"T1 20230807 08:00:00 V1: A 08:00:00, B 08:02:00, C 08:04:00, D 08:06:00, E 08:08:00");
+    assert_snapshot!(s.at("08:00:30").fix((120, 0)), @"T1 In Progress, IN_TRANSIT_TO B#2 +1, on_route");
 }
 
 #[test]
@@ -67,7 +67,7 @@ fn a_request_must_agree_with_the_route_and_the_calendar() {
 fn a_night_trip_gets_the_service_day_before() {
     let mut s = Scenario::new(line().trip("N1 service=sunday", "A 25:10, B 25:12"));
     s.at("01:05").sign_on("V1 Ana N1").halt((0, 0));
-    assert_snapshot!(s.updates(), @"");
+    assert_snapshot!(s.updates(), @"N1 20230806 25:10:00 V1: A 01:10:00, B 01:12:00");
 }
 
 #[test]
@@ -143,7 +143,7 @@ fn an_ended_run_leaves_nothing_behind_for_the_next() {
     s.wait(5).fix_with((270, 0), json!({"occupancy_percentage": 90}));
     s.tell(RunEvent::Interrupt);
     assert_eq!((s.vehicles().len(), s.updates()), (0, String::new()));
-    assert_snapshot!(s.board("ids=C&limit=1"), @"");
+    assert_snapshot!(s.board("ids=C&limit=1"), @"T1 2023-08-07T08:04:00-06:00");
     s.sign_on("V1 Ana T2 R2").wait(5).fix((290, 0));
     assert_eq!(s.vehicles()[0].get("occupancy_percentage"), None);
 }
@@ -154,15 +154,22 @@ fn a_drivers_run_replaces_a_guess_and_outweighs_the_trackers_hint() {
     s.at("08:05").halt((2000, 0));
     s.sender("V2", "T1").halt((0, 0));
     s.sign_on("V2 Ana T2 R2").sender("V2", "T1");
-    assert_snapshot!(s.wait(10).halt((0, 0)), @"");
-    assert_snapshot!(s.histories(), @"");
+    assert_snapshot!(s.wait(10).halt((0, 0)), @"T2 Tracking, IN_TRANSIT_TO E#1 +0, approaching");
+    assert_snapshot!(s.histories(), @"
+    V1 T1: made, Tracking, In Progress, Completed
+    V2 T1: made, Tracking, Cancelled
+    V2 T2: made, Tracking
+    ");
 }
 
 #[test]
 fn a_completed_run_does_not_go_on_to_the_next_trip_without_its_driver() {
     let mut s = under_way();
-    s.drive(120, &[(750, 0), (1250, 0), (1750, 0), (2000, 0), (2000, 0)]);
-    assert_snapshot!(s.histories(), @"");
+    s.drive(
+        60,
+        &[(500, 0), (750, 0), (1000, 0), (1250, 0), (1500, 0), (1750, 0), (2000, 0), (2000, 0)],
+    );
+    assert_snapshot!(s.histories(), @"V1 T1: made, Tracking, In Progress, Completed");
     assert_eq!(s.engine.snapshot().driver_of("V1"), None);
 }
 

@@ -1,0 +1,226 @@
+"""Who may do what, over HTTP and MQTT."""
+
+import re
+
+import paho.mqtt.client as mqtt
+import pytest
+from openapi_spec_validator import validate
+
+from agency import CONFIRM, PASSWORD, fix
+from devices import Paho, Refused
+from server import FREE_PORTS, TOKEN, eventually, run
+from tiny_feed import place
+
+ADMIN = {"admin"}
+STAFF = ADMIN | {"dispatcher", "reader"}
+CREW = ADMIN | {"dispatcher", "driver"}
+PEOPLE = STAFF | CREW
+REPORTERS = ADMIN | {"driver", "fleet", "app", "device"}
+EVERYBODY = PEOPLE | REPORTERS | {None}
+SCHEDULE = ["agency", "stops", "geo-stops", "routes", "trips", "shapes", "calendars"]
+SCHEDULE += ["calendar-dates", "fare-attributes", "fare-rules", "feed-info"]
+
+
+def resource(name, readers, writes=("POST", "PUT", "PATCH", "DELETE")):
+    paths = {method: f"/api/{name}/" + "{id}/" * (method != "POST") for method in writes}
+    reads = {f"GET /api/{name}/": readers, f"GET /api/{name}/{{id}}/": readers}
+    return reads | {f"{method} {path}": ADMIN for method, path in paths.items()}
+
+
+WHO_MAY = {
+    "GET /": EVERYBODY,
+    "GET /health": EVERYBODY,
+    "GET /ready": EVERYBODY,
+    "GET /metrics": EVERYBODY,
+    "GET /openapi.json": EVERYBODY,
+    "GET /mqtt": EVERYBODY,
+    "GET /ws/status/": EVERYBODY,
+    "GET /feed/schedule/feed.zip": EVERYBODY,
+    "GET /feed/realtime/{file}": EVERYBODY,
+    "GET /v2/vehiclepositions/gtfsrt/{file}": EVERYBODY,
+    "GET /v2/pid/departureboards": EVERYBODY,
+    "GET /api/": EVERYBODY,
+    "GET /api/docs/schema/": EVERYBODY,
+    "POST /api/login/": EVERYBODY,
+    "GET /api/service-today/": EVERYBODY,
+    "GET /api/which-shapes/": EVERYBODY,
+    "GET /api/find-trips/": EVERYBODY,
+    "GET /api/stop-times/": EVERYBODY,
+    "GET /api/geo-shapes/": EVERYBODY,
+    **{line: who for name in SCHEDULE for line, who in resource(name, EVERYBODY, []).items()},
+    "POST /api/telemetry/": REPORTERS,
+    "GET /api/osmand/": REPORTERS,
+    "POST /api/osmand/": REPORTERS,
+    "POST /api/traccar/": REPORTERS,
+    "POST /api/create-run/": CREW,
+    "POST /api/runs/{id}/update/": CREW,
+    **resource("runs", PEOPLE, []),
+    "GET /api/runs/{id}/state/": PEOPLE,
+    "GET /api/runs/{id}/history/": PEOPLE,
+    "GET /api/runs/{id}/stop-visits/": PEOPLE,
+    "GET /api/position/": STAFF,
+    "GET /api/stop-status/": STAFF,
+    "GET /api/occupancy/": STAFF,
+    "GET /api/congestion/": STAFF,
+    "GET /api/timetable/": STAFF,
+    "POST /api/timetable/reload/": ADMIN,
+    "POST /api/import/vehicle/": ADMIN,
+    **resource("company", PEOPLE),
+    **resource("vehicle", PEOPLE),
+    **resource("operator", STAFF),
+    **resource("data-provider", STAFF),
+    **resource("equipment", STAFF),
+    **resource("equipment-log", STAFF, []),
+    **resource("sensor", ADMIN),
+    **resource("token", ADMIN, ["POST", "DELETE"]),
+}
+
+
+def tokens(agency):
+    named = {"driver": {"operator": "ana"}, "device": {"vehicle": "V1"}}
+    return {role: agency.token(role, **named.get(role, {})) for role in PEOPLE | REPORTERS}
+
+
+def test_every_route_with_every_role_and_with_none(agency):
+    document = agency.server.get("/openapi.json").json()
+    validate(document)
+    routes = {f"{it.upper()} {path}" for path, all in document["paths"].items() for it in all}
+    assert routes == set(WHO_MAY)
+
+    for role, token in (tokens(agency) | {None: None}).items():
+        for line, allowed in WHO_MAY.items():
+            method, path = line.format(id="nothing", file="alerts.pb").split()
+            for spelling in {path, path.rstrip("/") or "/"}:
+                status = agency.server.call(method, spelling, token).status_code
+                if role in allowed:
+                    assert status in {200, 400, 404, 426}, (role, line)
+                else:
+                    assert status == (403 if role else 401), (role, line)
+    assert agency.api("GET", "routes/", 401, "unknown") == {"detail": "Invalid token."}
+    assert agency.server.get(f"/api/vehicle/?token={TOKEN}").status_code == 401
+
+
+def test_each_reporter_writes_only_its_own_vehicles(agency):
+    keys = tokens(agency) | {"other driver": agency.token("driver", operator="ben")}
+
+    def writable(role):
+        receipt = agency.server.report(
+            fix(0, "08:00:00"), fix(0, "08:00:00", "V2"), token=keys[role]
+        )
+        assert {it["reason"] for it in receipt["rejected"]} <= {"vehicle_id_forbidden"}
+        return sorted({0, 1} - {it["index"] for it in receipt["rejected"]})
+
+    roles = ["fleet", "device", "app", "driver", "other driver"]
+    assert [writable(role) for role in roles] == [[0, 1], [0], [], [], []]
+    run = agency.create()
+    assert [writable(role) for role in roles] == [[0, 1], [0], [0], [0], []]
+    agency.update(run, "cancel_run")
+    assert [writable(role) for role in roles] == [[0, 1], [0], [], [], []]
+
+
+@pytest.mark.parametrize("protocol", [mqtt.MQTTv311, mqtt.MQTTv5])
+def test_mqtt_keeps_a_device_to_its_own_topics(agency, protocol):
+    keys, port = tokens(agency), agency.server.mqtt_port
+    with Paho(port, keys["reader"]) as reader:
+        reader.subscribe("#")
+        will = "transit/vehicle/V2/status"
+        with Paho(port, keys["device"], protocol, will=will) as device:
+            for topic in ["#", "transit/vehicle/+/position", "transit/vehicle/V2/#"]:
+                with pytest.raises(Refused):
+                    device.subscribe(topic)
+            device.subscribe("transit/vehicle/V1/#")
+            for leaf in ["position", "other"]:
+                if protocol == mqtt.MQTTv5:
+                    with pytest.raises(Refused, match="Not authorized"):
+                        device.publish("V2", place(0), leaf)
+                else:
+                    device.publish("V2", place(0), leaf)
+            device.publish("V1", place(0))
+            device.client.socket().shutdown(2)
+            device.closed.wait(30)
+        refusals = ("timepoint_reports_refused_total", {"reason": "vehicle_id_forbidden"})
+        eventually(lambda: agency.server.metric(refusals[0], **refusals[1]) == 3)
+        with Paho(port, TOKEN) as admin:
+            admin.publish("V1", {}, "last")
+        heard = [reader.heard.get(timeout=30) for _ in range(2)]
+    assert heard == ["transit/vehicle/V1/position", "transit/vehicle/V1/last"]
+    assert [it["vehicle"] for it in agency.api("GET", "position/")] == ["V1"]
+
+
+def test_the_app_token_hears_nothing_and_cannot_evict_another_tokens_client(agency):
+    keys, port = tokens(agency), agency.server.mqtt_port
+    agency.update(agency.create(), CONFIRM)
+    with Paho(port, keys["app"]) as phone, pytest.raises(Refused):
+        phone.subscribe("transit/vehicle/V1/position")
+    with Paho(port, keys["device"], client_id="tracker") as device:
+        with pytest.raises(Refused):
+            Paho(port, keys["app"], client_id="tracker")
+        device.publish("V1", place(0))
+        with Paho(port, keys["device"], client_id="tracker"):
+            assert device.closed.wait(30)
+
+
+def test_a_token_revoked_by_the_api_or_the_command_line_loses_its_connections(agency, tmp_path):
+    secret = run("token", "create", "device", "--vehicle", "V9", cwd=tmp_path).stdout.strip()
+    made = agency.add("token", role="reader", name="wall display")
+    listed = run("token", "list", "--data", tmp_path / "timepoint-data").stdout
+    assert "wall display" in listed
+    port = agency.server.mqtt_port
+    with Paho(port, secret) as device, Paho(port, made["token"]) as reader:
+        agency.api("DELETE", f"token/{made['id']}/", 204)
+        assert reader.closed.wait(30)
+        device.publish("V9", place(0))
+        run("token", "revoke", re.search(r"(\S+) +device", listed)[1], cwd=tmp_path)
+        assert device.closed.wait(30)
+    agency.api("POST", "telemetry/", 401, secret, json=[])
+
+
+def test_no_secret_is_stored_shown_or_logged(agency, tmp_path):
+    secrets = [agency.sign_in("ana"), agency.token("fleet"), PASSWORD]
+    shown = str([agency.api("GET", path) for path in ["token/", "operator/"]])
+    stored = b"".join(path.read_bytes() for path in (tmp_path / "timepoint-data").iterdir())
+    assert b"$argon2id$" in stored
+    assert not re.search("argon2|sha256|password", shown)
+    for secret in secrets:
+        assert secret.encode() not in stored + (shown + agency.server.log()).encode()
+
+
+def test_signing_in_gives_the_operators_role_until_it_or_the_password_changes(agency):
+    def login(status, username="ana", password=PASSWORD):
+        body = {"username": username, "password": password}
+        return agency.api("POST", "login/", status, None, json=body)
+
+    driver = agency.sign_in("ana")
+    assert login(400, password="x") == login(400, "nobody") == login(400, "ben")
+    agency.api("GET", "operator/", 403, driver)
+    agency.api("PATCH", "operator/ana/", json={"is_dispatcher": True})
+    agency.api("GET", "vehicle/", 401, driver)
+    agency.api("GET", "operator/", 200, login(200)["token"])
+    agency.api("PATCH", "operator/ana/", json={"is_dispatcher": False, "is_driver": False})
+    assert login(403)["error"]
+
+
+def test_guesses_are_throttled_without_locking_others_out(agency):
+    agency.sign_in("ana")
+    guess = {"username": "ana", "password": "guess"}
+    replies = [agency.server.call("POST", "/api/login/", json=guess) for _ in range(6)]
+    assert [reply.status_code for reply in replies] == [400] * 5 + [429]
+    assert int(replies[-1].headers["Retry-After"]) > 0
+    assert agency.sign_in("ben")
+
+
+def test_no_auth_trusts_only_this_machine(serve, gtfs, tmp_path):
+    server = serve("--no-auth")
+    cases = [
+        ({}, 200),
+        ({"Origin": "http://localhost:5173"}, 200),
+        ({"Origin": "https://example.org"}, 401),
+        ({"Origin": "null"}, 401),
+        ({"Host": "localhost.example.org"}, 401),
+        ({"X-Forwarded-For": "192.0.2.1"}, 401),
+        ({"Sec-Fetch-Site": "cross-site"}, 401),
+    ]
+    for headers, status in cases:
+        server.api("GET", "vehicle/", status, None, headers=headers)
+    public = ["--data", tmp_path / "other", "--http", "0.0.0.0:0", *FREE_PORTS[2:]]
+    assert "only on loopback" in run("serve", "--gtfs", gtfs, "--no-auth", *public).stderr
