@@ -17,7 +17,13 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     for message in compiler.descriptor_pool().all_messages() {
         for field in message.fields().filter(|field| field.cardinality() == Cardinality::Optional) {
             let path = format!(".{}", field.full_name());
-            config.field_attribute(&path, r#"#[serde(skip_serializing_if = "Option::is_none")]"#);
+            // Readers of the JSON form know no extensions.
+            let skip = if field.name() == "ovapi" {
+                "skip"
+            } else {
+                r#"skip_serializing_if = "Option::is_none""#
+            };
+            config.field_attribute(&path, format!("#[serde({skip})]"));
             if let Kind::Enum(values) = field.kind() {
                 let name = format!("{}::{}", message.name().to_snake_case(), values.name());
                 let with = format!("crate::gtfs_realtime::enum_name::<{name}, _>");
@@ -25,5 +31,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             }
         }
     }
+    // Most updates have neither, and an update is copied whole.
+    config.boxed("StopTimeUpdate.ovapi").boxed("StopTimeUpdate.stop_time_properties");
     Ok(config.compile_fds(compiler.file_descriptor_set())?)
 }

@@ -1,5 +1,6 @@
 //! The engine's surface: reports, commands and ticks in; snapshots and events out.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use timepoint_timetable::{Timetable, UnixTime};
@@ -8,7 +9,8 @@ use crate::fleet::{Context, Fleet, Vehicle};
 use crate::lifecycle::{Command, CommandRefusal, RunId, RunState};
 use crate::recollection::RecalledVehicle;
 use crate::{
-    Descriptions, Event, Outcome, Reason, Refusal, Report, RequestRefusal, RunRequest, Snapshot,
+    Descriptions, Event, Outcome, Reason, Refusal, Report, RequestRefusal, RunRequest,
+    ServiceChange, Snapshot, changes,
 };
 
 #[derive(Debug)]
@@ -16,12 +18,18 @@ pub struct Engine {
     timetable: Arc<Timetable>,
     fleet: Fleet,
     context: Context,
+    changes: Arc<[ServiceChange]>,
 }
 
 impl Engine {
     /// Engines with different seeds give their runs different ids. The seed affects nothing else.
     pub fn new(timetable: Arc<Timetable>, seed: u64) -> Self {
-        Self { context: Context::new(timetable.clone(), seed), timetable, fleet: Fleet::default() }
+        Self {
+            context: Context::new(timetable.clone(), seed),
+            timetable,
+            fleet: Fleet::default(),
+            changes: Arc::default(),
+        }
     }
 
     /// Takes a report received at `now`. A refused one changes nothing.
@@ -50,7 +58,7 @@ impl Engine {
         now: UnixTime,
     ) -> Result<(RunId, RunState), RequestRefusal> {
         let held = self.fleet.find(&request.vehicle_id).and_then(Vehicle::run);
-        if let Some(run) = held.filter(|run| request.is_met_by(run, &self.timetable)) {
+        if let Some(run) = held.filter(|run| request.is_met_by(run, &self.timetable, now)) {
             return Ok((run.id, run.state));
         }
         let trip = request.dated_trip(&self.timetable, &self.context, now)?;
@@ -103,6 +111,22 @@ impl Engine {
             self.context.snapshot.descriptions = descriptions.clone();
             self.context.snapshot.revision += 1;
         }
+    }
+
+    /// Replaces the service changes with these.
+    pub fn change_service(&mut self, changes: &Arc<[ServiceChange]>) {
+        if Arc::ptr_eq(&self.changes, changes) {
+            return;
+        }
+        self.changes = changes.clone();
+        let Context { snapshot, leadership, .. } = &mut self.context;
+        let after = Arc::new(changes::by_trip(changes, &self.timetable));
+        let before = std::mem::replace(&mut snapshot.changes, after.clone());
+        let cancelled = before.iter().chain(&*after).filter(|(_, changes)| changes.is_cancelled);
+        for trip in cancelled.map(|(&trip, _)| trip).collect::<BTreeSet<_>>() {
+            leadership.publish(trip, snapshot);
+        }
+        snapshot.revision += 1;
     }
 
     /// The present state. Cloning it is cheap, and the clone never changes.

@@ -6,10 +6,13 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use timepoint_timetable::{DatedTrip, UnixTime};
 
+use crate::prediction::with_waits;
 use crate::{LiveTrip, Snapshot};
 
 /// A leader that has stood this long while another went past it has been replaced.
 const BROKEN_DOWN_SECS: i64 = 120;
+/// A wait is passed on at once through this many connections, which may well form a ring.
+const CHAIN_LIMIT: usize = 2;
 
 /// How good a bid is, weakest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -65,17 +68,34 @@ impl Leadership {
             None => bids.push(bid),
         }
         elect(bids);
-        snapshot.set_trip(trip.dated, Some(bids[0].trip.clone()));
-        bids[0].trip.vehicle_id == trip.vehicle_id
+        let leads = bids[0].trip.vehicle_id == trip.vehicle_id;
+        self.publish(trip.dated, snapshot);
+        leads
     }
 
     pub fn withdraw(&mut self, trip: DatedTrip, vehicle_id: &str, snapshot: &mut Snapshot) {
         let Some(bids) = self.bids.get_mut(&trip) else { return };
         bids.retain(|bid| &*bid.trip.vehicle_id != vehicle_id);
         elect(bids);
-        snapshot.set_trip(trip, bids.first().map(|leader| leader.trip.clone()));
         if bids.is_empty() {
             self.bids.remove(&trip);
+        }
+        self.publish(trip, snapshot);
+    }
+
+    /// Shows riders a trip as its leader predicts it, and then the trips that wait for it.
+    pub fn publish(&self, trip: DatedTrip, snapshot: &mut Snapshot) {
+        self.publish_chain(trip, CHAIN_LIMIT, snapshot);
+    }
+
+    fn publish_chain(&self, trip: DatedTrip, links: usize, snapshot: &mut Snapshot) {
+        let leader = self.bids.get(&trip).map(|bids| bids[0].trip.clone());
+        let shown =
+            if snapshot.is_cancelled(trip) { None } else { with_waits(trip, leader, snapshot) };
+        snapshot.set_trip(trip, shown);
+        let waiters: Vec<_> = snapshot.timetable.waiters(trip).map(|(_, waiter)| waiter).collect();
+        for waiter in waiters.into_iter().filter(|_| links > 0) {
+            self.publish_chain(waiter, links - 1, snapshot);
         }
     }
 

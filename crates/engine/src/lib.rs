@@ -4,6 +4,7 @@
 //! replay scores exactly what a server would have published. Start reading at [`Engine::report`].
 
 mod assignment;
+mod changes;
 mod engine;
 mod event;
 mod fleet;
@@ -17,6 +18,7 @@ mod snapshot;
 mod tracking;
 
 pub use assignment::{RequestRefusal, RunRequest};
+pub use changes::{ChangeKind, ServiceChange, TripChanges};
 pub use engine::Engine;
 pub use event::{Event, EventKind, StopVisit};
 pub use fleet::VEHICLES_LIMIT;
@@ -25,4 +27,4 @@ pub use report::{Fault, Fix, Hints, Occupancy, OccupancyStatus, Refusal, Report}
 pub use snapshot::{
     Description, Descriptions, LiveCall, LiveRun, LiveTrip, LiveVehicle, Snapshot, Stage,
 };
-pub use tracking::StopStatus;
+pub use tracking::{StopStatus, Whereabouts};

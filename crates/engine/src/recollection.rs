@@ -7,13 +7,13 @@ use std::sync::Arc;
 
 use timepoint_timetable::{DatedTrip, UnixTime};
 
-use crate::lifecycle::{RunId, RunState};
+use crate::lifecycle::{Actor, RunId, RunState};
 use crate::{Occupancy, Report};
 
 #[derive(Debug, Default)]
 pub struct RecalledVehicle {
     pub id: Arc<str>,
-    /// Its live run, and those lately completed or ended by a person.
+    /// Its live run, and those that ended lately, in order.
     pub runs: Vec<RecalledRun>,
     /// Its latest few minutes of reports, in the order of receipt.
     pub reports: Vec<RecalledReport>,
@@ -25,7 +25,9 @@ pub struct RecalledRun {
     pub operator_id: Option<Arc<str>>,
     pub trip: DatedTrip,
     pub state: RunState,
+    /// When it took its state, and by whose doing.
     pub since: UnixTime,
+    pub actor: Actor,
     /// Needed only while the run is live, or its trip not yet due to end.
     pub visits: Vec<RecalledVisit>,
 }

@@ -91,6 +91,22 @@ pub struct Hints {
     pub start_time: Option<ServiceTime>,
     pub route_id: Option<Arc<str>>,
     pub block_id: Option<Arc<str>>,
+    /// With `route_id`, the duty.
+    pub run_number: Option<u32>,
+    /// The trip as its crew knows it. A train needs no line.
+    pub line: Option<Arc<str>>,
+    pub trip_number: Option<u32>,
+    /// The timetable's time at the last stop, which tells the trips of a duty apart.
+    pub scheduled_time: Option<UnixTime>,
+    /// The vehicle says that its trip is over. Unlike the others, this does not hold.
+    pub trip_ended: bool,
+}
+
+impl Hints {
+    /// Whether they could lead to a trip.
+    pub fn name_work(&self) -> bool {
+        self.trip_id.is_some() || self.trip_number.is_some() || self.run_number.is_some()
+    }
 }
 
 /// Why a report was not taken. It displays as a name, such as `latitude_out_of_range`.
@@ -116,6 +132,8 @@ pub enum Fault {
     Forbidden,
     /// The device itself says so.
     Invalid,
+    /// Its input is not meant to take such a vehicle.
+    Excluded,
 }
 
 impl fmt::Display for Fault {
@@ -133,6 +151,7 @@ impl fmt::Display for Fault {
             Self::PastLimit => "past_limit",
             Self::Forbidden => "forbidden",
             Self::Invalid => "invalid",
+            Self::Excluded => "excluded",
         })
     }
 }

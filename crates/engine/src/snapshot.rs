@@ -5,11 +5,12 @@
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use rpds::{HashTrieMapSync, VectorSync};
 use timepoint_timetable::{DatedTrip, PatternIdx, Timetable, UnixTime};
 
 use crate::lifecycle::{RunId, RunState};
-use crate::{Fix, Occupancy, StopStatus};
+use crate::{Fix, Occupancy, StopStatus, TripChanges, Whereabouts};
 
 #[derive(Clone, Debug)]
 pub struct Snapshot {
@@ -20,7 +21,12 @@ pub struct Snapshot {
     pub(crate) trips_by_pattern: VectorSync<Vec<Arc<LiveTrip>>>,
     /// By vehicle, for as long as the driver's run is live.
     pub(crate) drivers: HashTrieMapSync<Arc<str>, Arc<str>>,
-    pub(crate) descriptions: Descriptions,
+    /// By vehicle: the driver whose run the system ended, and when.
+    pub(crate) lapsed: HashTrieMapSync<Arc<str>, (Arc<str>, UnixTime)>,
+    /// Each vehicle's place in `vehicles`.
+    pub(crate) slots: HashTrieMapSync<Arc<str>, usize>,
+    pub descriptions: Descriptions,
+    pub changes: Arc<HashMap<DatedTrip, TripChanges>>,
 }
 
 pub type Descriptions = HashTrieMapSync<Arc<str>, Description>;
@@ -31,6 +37,11 @@ pub struct Description {
     pub label: Option<String>,
     pub license_plate: Option<String>,
     pub wheelchair_accessible: Option<bool>,
+    pub air_conditioned: Option<bool>,
+    pub has_chargers: Option<bool>,
+    /// Its maker and model, and who runs it.
+    pub model: Option<String>,
+    pub operator: Option<String>,
 }
 
 impl Snapshot {
@@ -42,7 +53,10 @@ impl Snapshot {
             vehicles: VectorSync::new_sync(),
             trips_by_pattern,
             drivers: HashTrieMapSync::new_sync(),
+            lapsed: HashTrieMapSync::new_sync(),
+            slots: HashTrieMapSync::new_sync(),
             descriptions: Descriptions::new_sync(),
+            changes: Arc::default(),
         }
     }
 
@@ -55,9 +69,43 @@ impl Snapshot {
         self.drivers.get(vehicle_id).map(|id| &**id)
     }
 
+    /// The driver whose run on this vehicle timed out, and when. Their phone may still hold its fixes.
+    pub fn lapsed_driver_of(&self, vehicle_id: &str) -> Option<(&str, UnixTime)> {
+        self.lapsed.get(vehicle_id).map(|(id, ended)| (&**id, *ended))
+    }
+
     /// Vehicles that are still being heard from, with a run or without.
     pub fn vehicles(&self, now: UnixTime) -> impl Iterator<Item = &Arc<LiveVehicle>> {
         self.vehicles.iter().flatten().filter(move |vehicle| now <= vehicle.live_until)
+    }
+
+    /// A vehicle keeps its place here, so what has changed can be told by comparing two snapshots.
+    pub fn vehicle_slots(&self) -> impl Iterator<Item = Option<&Arc<LiveVehicle>>> {
+        self.vehicles.iter().map(Option::as_ref)
+    }
+
+    pub fn vehicle(&self, id: &str, now: UnixTime) -> Option<&Arc<LiveVehicle>> {
+        self.vehicles[*self.slots.get(id)?].as_ref().filter(|vehicle| now <= vehicle.live_until)
+    }
+
+    /// Whether or not it is still live.
+    pub fn trip(&self, dated: DatedTrip) -> Option<&Arc<LiveTrip>> {
+        let trips = &self.trips_by_pattern[self.timetable.trips[dated.trip].pattern.index()];
+        trips.binary_search_by_key(&dated, |trip| trip.dated).ok().map(|place| &trips[place])
+    }
+
+    pub fn is_cancelled(&self, dated: DatedTrip) -> bool {
+        self.changes.get(&dated).is_some_and(|changes| changes.is_cancelled)
+    }
+
+    /// The platform that a call has been moved to.
+    pub fn live_platform(&self, dated: DatedTrip, call: usize) -> Option<&str> {
+        self.changes
+            .get(&dated)?
+            .platforms
+            .iter()
+            .find(|(at, _)| *at == call)
+            .map(|(_, platform)| &**platform)
     }
 
     /// At most one for each dated trip: its leading vehicle's.
@@ -75,10 +123,18 @@ impl Snapshot {
         while self.vehicles.len() <= slot {
             self.vehicles.push_back_mut(None);
         }
+        match (&self.vehicles[slot], &vehicle) {
+            (None, Some(new)) => self.slots.insert_mut(new.id.clone(), slot),
+            (Some(old), None) => drop(self.slots.remove_mut(&old.id)),
+            _ => {}
+        }
         self.vehicles.set_mut(slot, vehicle.map(Arc::new));
     }
 
     pub(crate) fn set_trip(&mut self, dated: DatedTrip, live: Option<Arc<LiveTrip>>) {
+        if live.as_ref().map(Arc::as_ptr) == self.trip(dated).map(Arc::as_ptr) {
+            return;
+        }
         self.revision += 1;
         let trips = &mut self.trips_by_pattern[self.timetable.trips[dated.trip].pattern.index()];
         match (trips.binary_search_by_key(&dated, |trip| trip.dated), live) {
@@ -99,6 +155,10 @@ pub struct LiveVehicle {
     pub live_until: UnixTime,
     pub occupancy: Option<Occupancy>,
     pub run: Option<LiveRun>,
+    /// As this vehicle predicts them, whether or not it leads: its run's trip, then its next ones.
+    pub trips: Vec<Arc<LiveTrip>>,
+    /// The line that it says it is on.
+    pub line: Option<Arc<str>>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -109,14 +169,17 @@ pub struct LiveRun {
     /// The call that `status` speaks of.
     pub call: usize,
     pub status: StopStatus,
+    pub whereabouts: Whereabouts,
+    pub along_m: f64,
     /// Seconds late. A trip that only keeps a headway has none.
     pub delay_secs: Option<i64>,
 }
 
 /// A dated trip's observed and predicted times.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct LiveTrip {
     pub dated: DatedTrip,
+    /// Whose fix it rests on.
     pub vehicle_id: Arc<str>,
     pub stage: Stage,
     /// Of the fix that it rests on.
@@ -134,6 +197,11 @@ pub struct LiveTrip {
 }
 
 impl LiveTrip {
+    /// The vehicle that works it, or is going to.
+    pub fn vehicle(&self) -> Option<&str> {
+        (self.stage != Stage::Held).then_some(&self.vehicle_id)
+    }
+
     pub fn call(&self, call: usize) -> Option<&LiveCall> {
         self.calls.get(call.checked_sub(self.first_call)?)
     }
@@ -146,6 +214,8 @@ impl LiveTrip {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
+    /// It has no vehicle yet, and is predicted only because it will wait for a connection.
+    Held,
     /// The vehicle is still on an earlier trip.
     Upcoming,
     Waiting,

@@ -59,6 +59,7 @@ impl Facts {
                 operator_id,
                 trip: TripRecord::new(trip, timetable, timetable_id),
                 state: RunState::Requested,
+                actor: Actor::System,
                 requested: now,
                 changed: now,
             }),
@@ -140,7 +141,7 @@ impl Facts {
                 .and(run.vehicle_id.to_string())
                 .and(run.operator_id.as_deref().map(String::from))
                 .and(run.requested.as_millisecond());
-            let change = step.map_or((run.state, Actor::System, run.changed), |step| {
+            let change = step.map_or((run.state, run.actor, run.changed), |step| {
                 (step.to, step.actor, step.time)
             });
             with_state(sql.then(","), change)

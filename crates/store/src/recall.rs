@@ -31,12 +31,14 @@ pub struct Recall {
 }
 
 impl Store {
+    /// The runs that [`Self::recall`] would give: those that are live, or ended lately.
+    pub async fn recent_runs(&self, now: UnixTime) -> Result<Vec<RunRecord>> {
+        recent_runs(&mut *self.reader().await?, now).await
+    }
+
     pub async fn recall(&self, timetable: &Timetable, now: UnixTime) -> Result<Recall> {
         let mut reader = self.readers().begin().await?;
-        let runs = "SELECT * FROM runs WHERE is_live = 1 UNION ALL SELECT * FROM runs WHERE is_live = 0 \
-            AND changed_ms >= $1 AND (state = 'Completed' OR actor <> 'system') ORDER BY id";
-        let runs =
-            Sql::new(runs).bind((now - ENDED_SECS).0 * 1000).rows(&mut reader, read_run).await?;
+        let runs = recent_runs(&mut reader, now).await?;
         let mut visits = visits(&mut reader, now).await?;
         let mut reports = reports(&mut reader, &runs, now).await?;
 
@@ -47,10 +49,10 @@ impl Store {
                 stranded.extend((!run.state.is_final()).then_some(run));
                 continue;
             };
-            let RunRecord { id, vehicle_id, operator_id, state, changed, .. } = run;
+            let RunRecord { id, vehicle_id, operator_id, state, actor, changed, .. } = run;
             let visits = visits.remove(&id).unwrap_or_default();
             let recalled =
-                RecalledRun { id, operator_id, trip, state, since: changed.into(), visits };
+                RecalledRun { id, operator_id, trip, state, since: changed.into(), actor, visits };
             vehicles.entry(vehicle_id).or_default().runs.push(recalled);
         }
         for (id, reports) in reports.drain() {
@@ -59,6 +61,12 @@ impl Store {
         let vehicles = vehicles.into_iter().map(|(id, vehicle)| RecalledVehicle { id, ..vehicle });
         Ok(Recall { vehicles: vehicles.collect(), stranded })
     }
+}
+
+async fn recent_runs(connection: &mut AnyConnection, now: UnixTime) -> Result<Vec<RunRecord>> {
+    let sql = "SELECT * FROM runs WHERE is_live = 1 UNION ALL \
+        SELECT * FROM runs WHERE is_live = 0 AND changed_ms >= $1 AND start_date IS NOT NULL ORDER BY changed_ms, id";
+    Sql::new(sql).bind((now - ENDED_SECS).0 * 1000).rows(connection, read_run).await
 }
 
 /// Of live runs, and of those that finished so early that they are not yet due to.

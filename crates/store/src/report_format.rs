@@ -77,6 +77,16 @@ struct Body {
     run: Vec<u8>,
     #[prost(message, optional, tag = "13")]
     stop: Option<StoredStop>,
+    #[prost(uint32, optional, tag = "14")]
+    run_number: Option<u32>,
+    #[prost(string, optional, tag = "15")]
+    line: Option<String>,
+    #[prost(uint32, optional, tag = "16")]
+    trip_number: Option<u32>,
+    #[prost(int64, optional, tag = "17")]
+    scheduled_time: Option<i64>,
+    #[prost(bool, tag = "18")]
+    trip_ended: bool,
 }
 
 #[derive(Clone, Copy, Message)]
@@ -149,6 +159,11 @@ pub(crate) fn append(
         start_time: hints.start_time.map(|time| time.0),
         route_id: text(&hints.route_id),
         block_id: text(&hints.block_id),
+        run_number: hints.run_number,
+        line: text(&hints.line),
+        trip_number: hints.trip_number,
+        scheduled_time: hints.scheduled_time.map(|time| time.0),
+        trip_ended: hints.trip_ended,
         run: outcome.run.map(|run| run.id.0.into()).unwrap_or_default(),
         stop,
     };
@@ -198,6 +213,11 @@ impl Entry<'_> {
                 start_time: body.start_time.map(ServiceTime),
                 route_id: body.route_id.map(Arc::from),
                 block_id: body.block_id.map(Arc::from),
+                run_number: body.run_number,
+                line: body.line.map(Arc::from),
+                trip_number: body.trip_number,
+                scheduled_time: body.scheduled_time.map(UnixTime),
+                trip_ended: body.trip_ended,
             },
         };
         let past = RecalledReport {

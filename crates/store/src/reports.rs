@@ -15,7 +15,7 @@ use timepoint_timetable::UnixTime;
 
 use crate::report_format::{Entry, entries};
 use crate::sql::{Sql, inserts};
-use crate::{Result, Store, StoredReport, damaged};
+use crate::{Result, RunRecord, Store, StoredReport, damaged};
 
 /// Long enough that a vehicle's trace compresses well, and short enough to search the journal whole.
 pub(crate) const JOURNAL_SECS: i64 = 300;
@@ -31,6 +31,31 @@ pub struct ReportFilter {
     pub is_wanted: fn(&StoredReport) -> bool,
     pub offset: usize,
     pub limit: usize,
+}
+
+impl ReportFilter {
+    pub fn all() -> Self {
+        let always = UnixTime(0)..=UnixTime::NEVER;
+        Self {
+            vehicle_id: None,
+            run: None,
+            period: always.clone(),
+            received: always,
+            is_wanted: |_| true,
+            offset: 0,
+            limit: usize::MAX,
+        }
+    }
+
+    pub fn of_run(run: &RunRecord) -> Self {
+        let ended = if run.state.is_final() { run.changed.into() } else { UnixTime::NEVER };
+        Self {
+            vehicle_id: Some(run.vehicle_id.to_string()),
+            run: Some(run.id),
+            received: run.requested.into()..=ended,
+            ..Self::all()
+        }
+    }
 }
 
 /// One vehicle's share of the journal.

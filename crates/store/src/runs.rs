@@ -19,6 +19,8 @@ pub struct RunRecord {
     pub operator_id: Option<Arc<str>>,
     pub trip: TripRecord,
     pub state: RunState,
+    /// Of its latest transition.
+    pub actor: Actor,
     pub requested: Timestamp,
     pub changed: Timestamp,
 }
@@ -157,6 +159,7 @@ pub(crate) fn read_run(row: &AnyRow) -> Result<RunRecord> {
             due_end: cells.get::<Option<i64>>("due_end")?.map(UnixTime),
         },
         state: cells.state("state")?,
+        actor: cells.actor("actor")?,
         requested: cells.millis("requested_ms")?,
         changed: cells.millis("changed_ms")?,
     })

@@ -45,6 +45,9 @@ impl Store {
 
     async fn open_file(folder: &Path, lock: Option<File>) -> Result<Self> {
         let path = std::path::absolute(folder.join(DATABASE)).map_err(in_folder(folder))?;
+        if !path.exists() {
+            private_file().append(true).open(&path).map_err(in_folder(folder))?;
+        }
         let path: String =
             form_urlencoded::byte_serialize(path.as_os_str().as_encoded_bytes()).collect();
         sqlx::any::install_default_drivers();
@@ -75,8 +78,9 @@ impl Store {
             return Err(StoreError::Occupied(folder.into()));
         }
         // SQLite writes into an empty file, and refuses what an interrupted backup left.
-        let file =
-            make_folder(folder).and_then(|()| File::create(&partial)).map_err(in_folder(folder))?;
+        let file = make_folder(folder)
+            .and_then(|()| private_file().truncate(true).open(&partial))
+            .map_err(in_folder(folder))?;
         let name = std::path::absolute(&partial).map_err(in_folder(folder))?;
         let copy = Sql::new("VACUUM INTO $1").bind(name.to_string_lossy().into_owned());
         copy.execute(&mut *self.reader().await?).await?;
@@ -91,7 +95,15 @@ pub(crate) async fn prepare(connection: &mut AnyConnection) -> sqlx::Result<()> 
     connection.execute(settings).await.map(drop)
 }
 
-/// Only its owner may read it: it says where each driver has been.
+/// Only its owner may read the data: it says where each driver has been. SQLite's other files follow.
+fn private_file() -> fs::OpenOptions {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.write(true).create(true);
+    options
+}
+
 fn make_folder(folder: &Path) -> io::Result<()> {
     let mut builder = fs::DirBuilder::new();
     #[cfg(unix)]

@@ -66,9 +66,10 @@ impl Store {
         Ok(zip.freeze())
     }
 
-    /// Drops those that were published before this one, unless a live run is on them.
+    /// Drops those before this one's predecessor, whose night trips it may need, unless a live run is on them.
     pub async fn drop_timetables_before(&self, id: &str) -> Result<()> {
-        let records = "DELETE FROM timetables WHERE serial < (SELECT serial FROM timetables WHERE id = $1) \
+        let records = "DELETE FROM timetables WHERE serial < (SELECT MAX(serial) FROM timetables \
+            WHERE serial < (SELECT serial FROM timetables WHERE id = $1)) \
             AND id NOT IN (SELECT timetable_id FROM runs WHERE is_live = 1)";
         let parts =
             "DELETE FROM timetable_parts WHERE timetable_id NOT IN (SELECT id FROM timetables)";

@@ -1,10 +1,12 @@
 //! The command line. Each option is also a `TIMEPOINT_*` variable and a key of the settings file.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser, PossibleValuesParser};
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, value_parser};
+use ipnet::IpNet;
 use timepoint_timetable::table::Encoding;
 
 use crate::access::Role;
@@ -30,7 +32,7 @@ pub enum Command {
     /// Serve a simulated fleet, on a built-in town by default
     Demo(DemoOptions),
     /// Take reports from vehicles, and serve feeds and boards
-    Serve(ServeOptions),
+    Serve(Box<ServeOptions>),
     /// Run recorded reports through the engine, and write what it would have published
     Replay(ReplayOptions),
     /// Load a GTFS feed, and print its counts and problems
@@ -54,7 +56,7 @@ pub struct DemoOptions {
     #[command(flatten)]
     pub server: ServerOptions,
     #[command(flatten)]
-    pub text: TextOptions,
+    pub reading: ReadingOptions,
 }
 
 #[derive(Args)]
@@ -72,6 +74,8 @@ pub struct ServeOptions {
     /// A RabbitMQ server to send lifecycle events to
     #[arg(long, value_name = "URL")]
     pub amqp: Option<String>,
+    #[command(flatten)]
+    pub tcp: TcpOptions,
     /// A GTFS-Realtime VehiclePositions feed to poll
     #[arg(long, value_name = "URL")]
     pub positions: Option<reqwest::Url>,
@@ -81,7 +85,7 @@ pub struct ServeOptions {
     #[command(flatten)]
     pub server: ServerOptions,
     #[command(flatten)]
-    pub text: TextOptions,
+    pub reading: ReadingOptions,
 }
 
 #[derive(Args)]
@@ -102,6 +106,12 @@ pub struct ServerOptions {
     /// Let programs on this machine do everything without a token
     #[arg(long, value_parser = BoolishValueParser::new())]
     pub no_auth: bool,
+    /// Make feeds, boards and the timetable need a token too
+    #[arg(long, value_parser = BoolishValueParser::new())]
+    pub riders_need_token: bool,
+    /// The most requests a minute that one caller may make for those
+    #[arg(long, value_name = "N")]
+    pub rate_limit: Option<NonZeroU32>,
     /// A PEM certificate chain, to serve HTTP and MQTT over TLS as well
     #[arg(long, value_name = "FILE")]
     pub tls_cert: Option<PathBuf>,
@@ -114,6 +124,25 @@ pub struct ServerOptions {
     /// Where to listen for MQTT over TLS
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8883", value_parser = address)]
     pub mqtts: SocketAddr,
+}
+
+#[derive(Args)]
+pub struct TcpOptions {
+    /// Where to listen for Prague's trams
+    #[arg(long, value_name = "ADDR", value_parser = address)]
+    pub dpp_tram: Option<SocketAddr>,
+    /// Where to listen for Prague's buses
+    #[arg(long, value_name = "ADDR", value_parser = address)]
+    pub dpp_bus: Option<SocketAddr>,
+    /// Where to listen for Prague's metro
+    #[arg(long, value_name = "ADDR", value_parser = address)]
+    pub dpp_metro: Option<SocketAddr>,
+    /// Where to listen for Telmax devices
+    #[arg(long, value_name = "ADDR", value_parser = address)]
+    pub telmax: Option<SocketAddr>,
+    /// The addresses or networks that may connect to those four, which have no tokens
+    #[arg(long, value_name = "NET,...", value_delimiter = ',', default_value = "127.0.0.0/8,::1", value_parser = network)]
+    pub tcp_allow: Vec<IpNet>,
 }
 
 #[derive(Args)]
@@ -200,7 +229,7 @@ pub struct ReplayOptions {
     #[arg(value_name = "FILE", required = true)]
     pub files: Vec<PathBuf>,
     #[command(flatten)]
-    pub text: TextOptions,
+    pub reading: ReadingOptions,
 }
 
 #[derive(Args)]
@@ -210,6 +239,18 @@ pub struct CheckOptions {
     /// Print JSON
     #[arg(long)]
     pub json: bool,
+    #[command(flatten)]
+    pub reading: ReadingOptions,
+}
+
+#[derive(Args, Clone)]
+pub struct ReadingOptions {
+    /// A folder of Prague's side files, such as obehy.csv
+    #[arg(long, value_name = "DIR", value_parser = folder)]
+    pub side_files: Option<PathBuf>,
+    /// How long a timed transfer between two trips waits, where the timetable does not say
+    #[arg(long, value_name = "SECONDS", default_value_t = 120, value_parser = value_parser!(u32).range(..=86_400))]
+    pub guaranteed_wait: u32,
     #[command(flatten)]
     pub text: TextOptions,
 }
@@ -242,6 +283,18 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
     let found = std::net::ToSocketAddrs::to_socket_addrs(text).ok();
     let address = found.and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
     address.ok_or("expected an address and a port, such as 127.0.0.1:8000")
+}
+
+fn network(text: &str) -> Result<IpNet, &'static str> {
+    let one = || text.trim().parse::<IpAddr>().map(IpNet::from);
+    text.trim()
+        .parse()
+        .or_else(|_| one())
+        .map_err(|_| "expected an address, or a network such as 10.0.0.0/8")
+}
+
+fn folder(path: &str) -> Result<PathBuf, &'static str> {
+    Some(PathBuf::from(path)).filter(|path| path.is_dir()).ok_or("there is no such folder")
 }
 
 fn encoding(name: &str) -> Result<&'static Encoding, &'static str> {

@@ -8,6 +8,7 @@ use indicatif::ProgressBar;
 use reqwest::header::{self, HeaderMap};
 use reqwest::{Client, StatusCode, Url};
 
+pub const UNASKED_304: &str = "it answered 304 to a request with no condition";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const STALL_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -29,7 +30,7 @@ impl Fetcher {
     /// Errors leave the URL out, since it may hold a key.
     pub async fn get(&self, url: &Url) -> anyhow::Result<Bytes> {
         let fetched = self.get_afresh(url, &HeaderMap::new(), &ProgressBar::hidden()).await?;
-        Ok(fetched.context("it answered 304 to a request with no condition")?.0)
+        Ok(fetched.context(UNASKED_304)?.0)
     }
 
     /// The body, with the conditions under which to ask next time. `None` if it is unchanged.

@@ -34,9 +34,12 @@ pub enum Type {
     /// The id of a resource of this kind, or a list of such.
     One(&'static str),
     Many(&'static str),
-    Object(fn(&Value) -> Result<(), String>),
+    /// Whatever the function allows.
+    Json(fn(&Value) -> Result<(), String>),
     /// A time that the server sets.
     Stamp,
+    /// Anything else that only the server sets.
+    Own,
 }
 
 pub const fn optional(name: &'static str, of: Type) -> Field {
@@ -49,6 +52,18 @@ pub const fn required(name: &'static str, of: Type) -> Field {
 
 pub const fn defaulted(name: &'static str, of: Type, json: &'static str) -> Field {
     Field { default: Some(json), ..optional(name, of) }
+}
+
+/// The check of a [`Type::Json`] that must read as a `T`.
+pub fn is<T: serde::de::DeserializeOwned>(json: &Value) -> Result<(), String> {
+    T::deserialize(json).map(drop).map_err(|error| format!("{error}."))
+}
+
+/// A document of the values that are not null.
+pub fn document(json: Value) -> Document {
+    let Value::Object(mut document) = json else { return Document::new() };
+    document.retain(|_, value| !value.is_null());
+    document
 }
 
 /// What is wrong with each field.
@@ -89,9 +104,10 @@ pub fn parse(body: &[u8], fields: &[Field], extent: Extent) -> Result<Document, 
 /// The known fields that were given, tidied. An empty one is null.
 pub fn read(given: &Document, fields: &[Field], extent: Extent) -> Result<Document, Errors> {
     let (mut document, mut errors) = (Document::new(), Errors::default());
-    for field in fields.iter().filter(|field| !matches!(field.of, Type::Stamp)) {
+    for field in fields.iter().filter(|field| !matches!(field.of, Type::Stamp | Type::Own)) {
         let value = match given.get(field.name) {
             Some(Value::Null) => Ok(Value::Null),
+            Some(Value::Array(items)) if items.is_empty() => Ok(Value::Null),
             Some(Value::String(text)) if text.trim().is_empty() => Ok(Value::Null),
             Some(value) => field.of.read(value),
             None if field.is_required && extent == Extent::Whole => Ok(Value::Null),
@@ -125,8 +141,8 @@ impl Type {
         match self {
             Self::Texts => each(Self::Text),
             Self::Many(kind) => each(Self::One(kind)),
-            Self::Object(_) if !value.is_object() => Err("Expected an object.".into()),
-            Self::Object(check) => check(value).map(|()| value.clone()),
+
+            Self::Json(check) => check(value).map(|()| value.clone()),
             _ => match value {
                 Value::String(text) if text.len() > TEXT_LIMIT_BYTES => {
                     Err(format!("Ensure this field has no more than {TEXT_LIMIT_BYTES} bytes."))
@@ -144,6 +160,7 @@ impl Type {
         let is_web = |url: reqwest::Url| matches!(url.scheme(), "http" | "https");
         match self {
             Self::Secret => Ok(exact.into()),
+            Self::Id if matches!(text, "." | "..") => Err("An id cannot be only dots.".into()),
             Self::Id | Self::One(_) if !contract::is_id(text) => {
                 Err("An id has up to 255 bytes, and no control characters.".into())
             }
@@ -182,7 +199,8 @@ impl Type {
                 json!({"type": "string", "description": format!("The id of a {kind}")})
             }
             Self::Many(kind) => json!({"type": "array", "items": Self::One(kind).schema()}),
-            Self::Object(_) => json!({"type": "object"}),
+            Self::Json(_) => json!({}),
+            Self::Own => json!({"readOnly": true}),
             Self::Stamp => json!({"type": "string", "format": "date-time", "readOnly": true}),
         }
     }

@@ -6,6 +6,8 @@ mod commands;
 mod databus;
 mod fetch;
 mod fields;
+mod files;
+mod golemio;
 mod http;
 pub mod inputs;
 mod outage;
@@ -47,7 +49,7 @@ pub fn run() -> anyhow::Result<()> {
     tokio::runtime::Runtime::new()?.block_on(async {
         match command {
             Command::Demo(options) => commands::demo::run(options).await,
-            Command::Serve(options) => commands::serve::run(options).await,
+            Command::Serve(options) => commands::serve::run(*options).await,
             Command::Replay(options) => commands::replay::run(options).await,
             Command::Check(options) => commands::check::run(options).await,
             Command::Token(options) => commands::token::run(options).await,

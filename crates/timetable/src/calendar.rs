@@ -8,13 +8,13 @@ use crate::ServiceDate;
 /// A weekly calendar, with single dates added and removed.
 #[derive(Debug, Default)]
 pub struct Service {
-    pub(crate) weekly: Option<Weekly>,
+    pub weekly: Option<Weekly>,
     /// True adds the date; false removes it.
     pub(crate) exceptions: BTreeMap<ServiceDate, bool>,
 }
 
 #[derive(Debug)]
-pub(crate) struct Weekly {
+pub struct Weekly {
     pub from_monday: [bool; 7],
     pub dates: RangeInclusive<ServiceDate>,
 }
@@ -29,7 +29,7 @@ impl Service {
     }
 
     /// The first and last date that it runs on.
-    pub(crate) fn days(&self) -> Option<RangeInclusive<ServiceDate>> {
+    pub fn days(&self) -> Option<RangeInclusive<ServiceDate>> {
         let weekly = self.weekly.as_ref().filter(|week| week.from_monday.contains(&true));
         let ends = weekly.into_iter().flat_map(|week| {
             let mut days = week.dates.start().through(*week.dates.end());

@@ -3,17 +3,25 @@
 //! [`gtfs::load`] makes a [`Timetable`]. Text ids are looked up once, where data enters; inside,
 //! each table has its own index type.
 
+mod by_id;
 mod calendar;
+mod connections;
+mod duties;
 pub mod geometry;
 pub mod gtfs;
 mod network;
+mod nodes;
 mod schedule;
 mod succession;
 pub mod table;
 mod time;
 
-pub use calendar::Service;
+pub use by_id::ById;
+pub use calendar::{Service, Weekly};
+pub use connections::{Connection, Connections};
+pub use duties::Duty;
 pub use network::*;
+pub use nodes::{Node, Nodes};
 pub use schedule::{DatedTrip, Schedule};
 pub use succession::Succession;
 pub use time::{DAY_SECS, ServiceDate, ServiceTime, UnixTime};

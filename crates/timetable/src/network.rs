@@ -4,11 +4,11 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use index_vec::{Idx, IndexVec, define_index_type};
+use index_vec::{IndexVec, define_index_type};
 use jiff::tz::TimeZone;
 
 use crate::geometry::{Path, Position};
-use crate::{Service, ServiceDate, ServiceTime};
+use crate::{ById, Connections, Duty, Nodes, Service, ServiceDate, ServiceTime};
 
 define_index_type! { pub struct StopIdx = u32; }
 define_index_type! { pub struct RouteIdx = u32; }
@@ -17,6 +17,9 @@ define_index_type! { pub struct PatternIdx = u32; }
 define_index_type! { pub struct TimingIdx = u32; }
 define_index_type! { pub struct ServiceIdx = u32; }
 define_index_type! { pub struct BlockIdx = u32; }
+define_index_type! { pub struct DutyIdx = u32; }
+define_index_type! { pub struct NodeIdx = u32; }
+define_index_type! { pub struct ShapeIdx = u32; }
 
 /// One GTFS feed. It never changes: live data is laid over it.
 #[derive(Debug)]
@@ -24,25 +27,40 @@ pub struct Timetable {
     pub zone: TimeZone,
     /// `feed_version` in `feed_info.txt`.
     pub version: Option<String>,
+    /// The first agency's, such as `cs`.
+    pub language: Option<String>,
     pub stops: ById<StopIdx, Stop>,
+    pub nodes: Nodes,
     pub routes: ById<RouteIdx, Route>,
     pub trips: ById<TripIdx, Trip>,
     pub services: ById<ServiceIdx, Service>,
     /// Each block's trips, of every service, by start time.
     pub blocks: ById<BlockIdx, Vec<TripIdx>>,
+    /// From a runs file, by `route_id/run_number`. Without one, blocks are the duties.
+    pub duties: ById<DutyIdx, Duty>,
+    /// Trips by the number that their crews know them by.
+    pub(crate) numbered: HashMap<u32, Vec<TripIdx>>,
+    pub shapes: ById<ShapeIdx, Option<Arc<Path>>>,
     pub patterns: IndexVec<PatternIdx, Pattern>,
     /// Running times, shared by all trips that differ only in when they start.
     pub timings: IndexVec<TimingIdx, Box<[CallTimes]>>,
     pub transfers: Vec<Transfer>,
+    pub connections: Connections,
+    /// Whether the feed has icons of its own for any stop or headsign.
+    pub has_icons: bool,
     /// The latest that any trip ends, which bounds how many earlier days a query must look at.
     pub latest_end: ServiceTime,
     /// Trips of an earlier timetable, each kept for one day by a [`Succession`](crate::Succession).
-    pub(crate) retired: HashMap<(Arc<str>, ServiceDate), TripIdx>,
+    pub(crate) retired: HashMap<Arc<str>, Vec<(ServiceDate, TripIdx)>>,
 }
 
 impl Timetable {
     pub fn stop_time_count(&self) -> usize {
         self.trips.iter().map(|trip| self.timings[trip.timing].len()).sum()
+    }
+
+    pub fn route_of(&self, trip: &Trip) -> &Route {
+        &self.routes[self.patterns[trip.pattern].route]
     }
 
     /// The first and last date on which a trip of the feed itself runs.
@@ -51,63 +69,6 @@ impl Timetable {
         let used: HashSet<ServiceIdx> = own.map(|trip| trip.service).collect();
         let days = || used.iter().filter_map(|&service| self.services[service].days());
         Some(days().map(|days| *days.start()).min()?..=days().map(|days| *days.end()).max()?)
-    }
-}
-
-/// A table whose rows can also be found by their GTFS id.
-#[derive(Debug)]
-pub struct ById<I: Idx, T> {
-    rows: IndexVec<I, T>,
-    by_id: HashMap<Arc<str>, I>,
-}
-
-impl<I: Idx, T> ById<I, T> {
-    pub fn find(&self, id: &str) -> Option<I> {
-        self.by_id.get(id).copied()
-    }
-
-    /// Each id with its row's index, in no particular order.
-    pub fn ids(&self) -> impl Iterator<Item = (&str, I)> {
-        self.by_id.iter().map(|(id, &index)| (&**id, index))
-    }
-
-    /// Adds a row, which its id finds only if that id was free.
-    pub(crate) fn push(&mut self, id: Arc<str>, row: T) -> I {
-        let index = self.rows.push(row);
-        self.by_id.entry(id).or_insert(index);
-        index
-    }
-
-    /// Adds a row, unless its id is taken.
-    pub(crate) fn add(&mut self, id: Arc<str>, row: T) -> Result<I, String> {
-        if self.by_id.contains_key(&id) {
-            return Err(format!("the id {id:?} is already taken by an earlier row"));
-        }
-        Ok(self.push(id, row))
-    }
-
-    pub(crate) fn find_or_add(&mut self, id: &str) -> I
-    where
-        T: Default,
-    {
-        self.find(id).unwrap_or_else(|| self.push(id.into(), T::default()))
-    }
-
-    pub(crate) fn rows_mut(&mut self) -> &mut IndexVec<I, T> {
-        &mut self.rows
-    }
-}
-
-impl<I: Idx, T> Default for ById<I, T> {
-    fn default() -> Self {
-        Self { rows: IndexVec::new(), by_id: HashMap::default() }
-    }
-}
-
-impl<I: Idx, T> std::ops::Deref for ById<I, T> {
-    type Target = IndexVec<I, T>;
-    fn deref(&self) -> &Self::Target {
-        &self.rows
     }
 }
 
@@ -121,6 +82,10 @@ pub struct Stop {
     pub location_type: u8,
     pub parent: Option<StopIdx>,
     pub children: Vec<StopIdx>,
+    pub node: NodeIdx,
+    /// Its number within its node. From 100 on, it is a platform of the metro or a railway.
+    pub post: u32,
+    pub code: Option<Box<str>>,
     pub platform_code: Option<Box<str>>,
     pub zone_id: Option<Box<str>>,
     pub level_id: Option<Box<str>>,
@@ -139,12 +104,32 @@ pub struct Route {
     pub is_night: bool,
     pub is_regional: bool,
     pub is_substitute: bool,
+    pub agency_id: Box<str>,
+    /// Who runs it.
+    pub operator: Box<str>,
+    /// Its numbers in a national register of lines.
+    pub licences: Vec<u32>,
+    /// Each is empty if the feed does not give it.
+    pub long_name: Box<str>,
+    pub description: Box<str>,
+    pub url: Box<str>,
+    pub color: Box<str>,
+    pub text_color: Box<str>,
 }
 
 impl Route {
+    pub const TRAM: u16 = 0;
     pub const METRO: u16 = 1;
     pub const RAIL: u16 = 2;
     pub const BUS: u16 = 3;
+    pub const FERRY: u16 = 4;
+    pub const FUNICULAR: u16 = 7;
+    pub const TROLLEYBUS: u16 = 11;
+
+    /// Whether it has stations and tracks of its own, where street modes have kerbs.
+    pub fn is_trunk(&self) -> bool {
+        matches!(self.route_type, Self::METRO | Self::RAIL | Self::FERRY | Self::FUNICULAR)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -162,6 +147,14 @@ pub struct Trip {
     pub short_name: Option<Arc<str>>,
     pub shape_id: Option<Arc<str>>,
     pub wheelchair_accessible: Option<bool>,
+    pub bikes_allowed: Option<bool>,
+    pub is_exceptional: bool,
+    pub headsign_icons: Option<Arc<str>>,
+    /// What its crew knows it by, and the licence of the line that this counts within.
+    pub number: Option<u32>,
+    pub licence: Option<u32>,
+    /// The duties of a runs file that it is in, each on the days of a service.
+    pub(crate) duties: Vec<(DutyIdx, ServiceIdx)>,
     /// It is left over from an earlier timetable, so readers of this one do not know its id.
     pub is_retired: bool,
 }
@@ -233,6 +226,9 @@ pub struct Call {
     /// The timetable gives its times as exact.
     pub is_timepoint: bool,
     pub headsign: Option<Arc<str>>,
+    /// Prague's two-letter codes for what riders can change to: here, and at the headsign.
+    pub stop_icons: Option<Arc<str>>,
+    pub headsign_icons: Option<Arc<str>>,
 }
 
 impl Call {
@@ -262,6 +258,7 @@ pub struct Transfer {
     pub to: TransferEnd,
     pub transfer_type: u8,
     pub min_transfer_secs: Option<u32>,
+    pub max_wait_secs: Option<u32>,
 }
 
 #[derive(Debug, PartialEq, Eq)]

@@ -41,6 +41,11 @@ impl Schedule<'_> {
         self.arrival(self.last_call())
     }
 
+    /// How long until it starts, or since it ended. It is negative while the trip runs.
+    pub fn away_secs(&self, now: UnixTime) -> i64 {
+        (self.departure(0) - now).max(now - self.end())
+    }
+
     /// When the trip is due at a point of its path, at an even speed between stops.
     pub fn due_at(&self, along_m: f64) -> UnixTime {
         let calls = &self.pattern.calls;
@@ -56,7 +61,7 @@ impl Schedule<'_> {
         }
     }
 
-    fn day_origin(&self) -> UnixTime {
+    pub fn day_origin(&self) -> UnixTime {
         self.start - self.dated.start.secs()
     }
 }
@@ -66,10 +71,21 @@ impl Timetable {
         self.schedule_from(dated, dated.date.origin(&self.zone))
     }
 
-    fn schedule_from(&self, dated: DatedTrip, day_origin: UnixTime) -> Schedule<'_> {
+    pub(crate) fn schedule_from(&self, dated: DatedTrip, day_origin: UnixTime) -> Schedule<'_> {
         let trip = &self.trips[dated.trip];
         let (pattern, times) = (&self.patterns[trip.pattern], &self.timings[trip.timing]);
         Schedule { dated, trip, pattern, times, start: day_origin + dated.start.secs() }
+    }
+
+    /// The trip that an id means around `now`: a retired one while it runs, else the feed's own.
+    pub fn trip_named(&self, trip_id: &str, now: UnixTime, within_secs: i64) -> Option<TripIdx> {
+        let mut retired = self.retired.get(trip_id).into_iter().flatten();
+        let running = retired.find(|&&(date, trip)| {
+            self.trips[trip].starts().any(|start| {
+                self.schedule(DatedTrip { date, start, trip }).away_secs(now) <= within_secs
+            })
+        });
+        running.map(|&(_, trip)| trip).or_else(|| self.trips.find(trip_id))
     }
 
     /// The dated trip that these outside ids name, if it runs.
@@ -79,8 +95,8 @@ impl Timetable {
         date: ServiceDate,
         start: ServiceTime,
     ) -> Option<DatedTrip> {
-        let retired = (!self.retired.is_empty()).then(|| self.retired.get(&(trip_id.into(), date)));
-        let mut trips = retired.flatten().copied().into_iter().chain(self.trips.find(trip_id));
+        let retired = self.retired.get(trip_id).into_iter().flatten().map(|&(_, trip)| trip);
+        let mut trips = retired.chain(self.trips.find(trip_id));
         let trip =
             trips.find(|&trip| self.runs_on(trip, date) && self.trips[trip].may_start_at(start))?;
         Some(DatedTrip { date, start, trip })
@@ -117,21 +133,5 @@ impl Timetable {
             .take_while(move |(start, _)| start.secs() <= to)
             .filter(move |&&(_, trip)| self.runs_on(trip, date))
             .map(move |&(start, trip)| self.schedule_from(DatedTrip { date, start, trip }, origin))
-    }
-
-    /// The trip that the same vehicle works next: the next of its block that day.
-    pub fn next_in_duty(&self, current: &Schedule<'_>) -> Option<Schedule<'_>> {
-        // Times rounded to the minute can overlap a little. More than that, and the feed has put
-        // two vehicles' trips in one block.
-        const OVERLAP_SECS: i64 = 120;
-        let block = &self.blocks[current.trip.block?];
-        let date = current.dated.date;
-        let later = block.partition_point(|&trip| self.trips[trip].start <= current.dated.start);
-        block[later..]
-            .iter()
-            .filter(|&&trip| self.runs_on(trip, date))
-            .map(|&trip| DatedTrip { date, start: self.trips[trip].start, trip })
-            .map(|dated| self.schedule_from(dated, current.day_origin()))
-            .find(|next| next.departure(0) >= current.end() - OVERLAP_SECS)
     }
 }

@@ -16,51 +16,65 @@ pub struct Succession<'a> {
     old: &'a Timetable,
     new: &'a mut Timetable,
     copied: HashMap<PatternIdx, PatternIdx>,
+    /// The old trip that each new one has been given to.
+    heirs: HashMap<DatedTrip, DatedTrip>,
 }
 
 impl<'a> Succession<'a> {
     pub fn new(old: &'a Timetable, new: &'a mut Timetable) -> Self {
-        Self { old, new, copied: HashMap::default() }
+        Self { old, new, copied: HashMap::default(), heirs: HashMap::default() }
     }
 
     /// A timetable takes over at midnight, when the night trips of the day before have yet to end.
+    /// All through its first day this keeps the same ones, so that a restart finds them again.
     pub fn keep_last_night(&mut self, now: UnixTime) {
-        let (old, Some(days)) = (self.old, self.new.service_days()) else { return };
-        let starts = now - old.latest_end.secs()..=UnixTime::NEVER;
-        for day in old.days_during(&(now..=now)).filter(|(date, _)| date < days.start()) {
+        let (old, today) = (self.old, ServiceDate::at(now, &self.new.zone));
+        if self.new.service_days().is_none_or(|days| *days.start() != today) {
+            return;
+        }
+        let midnight = today.origin(&self.new.zone);
+        let starts = midnight - old.latest_end.secs()..=UnixTime::NEVER;
+        for day in old.days_during(&(midnight..=midnight)).filter(|&(date, _)| date < today) {
             let trips =
                 old.patterns.iter().flat_map(|pattern| old.starting(pattern, day, starts.clone()));
-            for schedule in trips.filter(|schedule| schedule.end() >= now) {
+            for schedule in trips.filter(|schedule| schedule.end() >= midnight) {
                 let DatedTrip { start, trip, .. } = self.retire(&schedule);
                 let starts = &mut self.new.patterns[self.new.trips[trip].pattern].starts;
-                starts.insert(
-                    starts.partition_point(|&earlier| earlier < (start, trip)),
-                    (start, trip),
-                );
+                if let Err(place) = starts.binary_search(&(start, trip)) {
+                    starts.insert(place, (start, trip));
+                }
             }
         }
     }
 
     /// The counterpart of an old trip. If it has none, a retired copy of it is added.
     pub fn carry(&mut self, dated: DatedTrip) -> DatedTrip {
-        let schedule = self.old.schedule(dated);
-        self.counterpart(&schedule).unwrap_or_else(|| self.retire(&schedule))
+        self.counterpart(dated).unwrap_or_else(|| self.retire(&self.old.schedule(dated)))
     }
 
-    /// The times decide before the ids do, since some publishers number their trips afresh.
-    fn counterpart(&self, was: &Schedule<'_>) -> Option<DatedTrip> {
+    /// No two old trips get the same one.
+    pub fn counterpart(&mut self, dated: DatedTrip) -> Option<DatedTrip> {
+        let found = self.likeliest(&self.old.schedule(dated))?;
+        self.heirs.insert(found, dated);
+        Some(found)
+    }
+
+    /// The very same times decide before the id does, since some publishers number their trips afresh.
+    fn likeliest(&self, was: &Schedule<'_>) -> Option<DatedTrip> {
         let (old, new) = (self.old, &*self.new);
         let first_stop = new.stops.find(&old.stops[was.pattern.first().stop].id);
         let from_there = first_stop.into_iter().flat_map(|stop| &new.stops[stop].calls);
+        let route = new.routes.find(&old.routes[was.pattern.route].id);
         let alike = from_there
             .map(|&(pattern, _)| &new.patterns[pattern])
+            .filter(|pattern| route.is_none_or(|route| route == pattern.route))
             .filter(|pattern| stop_ids(pattern, new).eq(stop_ids(was.pattern, old)));
         let renamed =
             alike.flat_map(|pattern| &pattern.starts).map(|&(_, trip)| (trip, RENAMED_SECS));
-        let retimed = new.trips.find(&was.trip.id).filter(|&trip| {
-            new.routes[new.patterns[new.trips[trip].pattern].route].id
-                == old.routes[was.pattern.route].id
-        });
+        let retimed = new
+            .trips
+            .find(&was.trip.id)
+            .filter(|&trip| Some(new.patterns[new.trips[trip].pattern].route) == route);
         let DatedTrip { date, start: was_start, .. } = was.dated;
         let candidates = renamed.chain(retimed.map(|trip| (trip, RETIMED_SECS)));
         let ranked = candidates.filter(|&(trip, _)| new.runs_on(trip, date)).filter_map(
@@ -73,10 +87,13 @@ impl<'a> Succession<'a> {
                     (nearest, limit_secs)
                 };
                 let moved_secs = (nearest.0 - was_start.0).abs();
-                (moved_secs <= limit_secs).then_some((
-                    moved_secs,
+                let dated = DatedTrip { date, start, trip };
+                let is_free = self.heirs.get(&dated).is_none_or(|&other| other == was.dated);
+                (moved_secs <= limit_secs && is_free).then_some((
+                    moved_secs > 0,
                     row.id != was.trip.id,
-                    DatedTrip { date, start, trip },
+                    moved_secs,
+                    dated,
                 ))
             },
         );
@@ -84,10 +101,18 @@ impl<'a> Succession<'a> {
     }
 
     fn retire(&mut self, was: &Schedule<'_>) -> DatedTrip {
-        let key = (was.trip.id.clone(), was.dated.date);
-        let known = self.new.retired.get(&key).copied();
-        let trip = known.unwrap_or_else(|| self.copy_trip(was, was.dated.date));
-        self.new.retired.insert(key, trip);
+        let (id, date) = (&was.trip.id, was.dated.date);
+        let known = self
+            .new
+            .retired
+            .get(id)
+            .and_then(|copies| copies.iter().find(|(day, _)| *day == date))
+            .copied();
+        let (_, trip) = known.unwrap_or_else(|| {
+            let copy = (date, self.copy_trip(was, date));
+            self.new.retired.entry(id.clone()).or_default().push(copy);
+            copy
+        });
         DatedTrip { trip, ..was.dated }
     }
 
@@ -99,7 +124,10 @@ impl<'a> Succession<'a> {
         let trip = Trip {
             pattern,
             timing: new.timings.push(was.times.into()),
-            service: new.services.rows_mut().push(that_day),
+            service: new
+                .services
+                .push_unnamed(self.old.services.id(was.trip.service).into(), that_day),
+            duties: Vec::new(),
             block: None,
             is_retired: true,
             ..was.trip.clone()
@@ -119,7 +147,9 @@ impl<'a> Succession<'a> {
         });
         let calls = calls.collect();
         let (route, routes) = (&self.old.routes[pattern.route], &mut self.new.routes);
-        let route = routes.find(&route.id).unwrap_or_else(|| routes.rows_mut().push(route.clone()));
+        let route = routes
+            .find(&route.id)
+            .unwrap_or_else(|| routes.push_unnamed(route.id.clone(), route.clone()));
         self.copied.insert(index, copy);
         self.new.patterns.push(Pattern {
             route,
@@ -134,8 +164,14 @@ impl<'a> Succession<'a> {
     fn stop(&mut self, index: StopIdx) -> StopIdx {
         let (stop, stops) = (&self.old.stops[index], &mut self.new.stops);
         stops.find(&stop.id).unwrap_or_else(|| {
-            let alone =
-                Stop { parent: None, children: Vec::new(), calls: Vec::new(), ..stop.clone() };
+            let node = self.new.nodes.with_number(self.old.nodes[stop.node].number);
+            let alone = Stop {
+                node,
+                parent: None,
+                children: Vec::new(),
+                calls: Vec::new(),
+                ..stop.clone()
+            };
             stops.push(stop.id.clone(), alone)
         })
     }

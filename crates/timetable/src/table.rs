@@ -8,7 +8,7 @@ use std::io::{self, Cursor, Read};
 use std::str::FromStr;
 
 use csv::{ReaderBuilder, StringRecord, Terminator};
-pub use encoding_rs::Encoding;
+pub use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
@@ -57,7 +57,7 @@ impl<'a> Table<'a> {
     ) -> Result<Self, TableError> {
         let file = file.to_owned();
         let mut text = DecodeReaderBytesBuilder::new()
-            .encoding(encoding.filter(|&encoding| encoding != encoding_rs::UTF_8))
+            .encoding(encoding.filter(|&encoding| encoding != UTF_8))
             .bom_override(true)
             .utf8_passthru(true)
             .strip_bom(true)

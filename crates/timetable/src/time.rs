@@ -166,7 +166,14 @@ impl FromStr for ServiceTime {
 
 impl fmt::Display for ServiceTime {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:02}:{:02}:{:02}", self.0 / 3600, self.0 / 60 % 60, self.0 % 60)
+        let (hours, minutes, secs) = (self.0 / 3600, self.0 / 60 % 60, self.0 % 60);
+        if !(0..100).contains(&hours) || self.0 < 0 {
+            return write!(f, "{hours}:{minutes:02}:{secs:02}");
+        }
+        // Replies hold hundreds of these, and padding by `write!` is most of their cost.
+        let [[h0, h1], [m0, m1], [s0, s1]] =
+            [hours, minutes, secs].map(|it| [b'0' + it as u8 / 10, b'0' + it as u8 % 10]);
+        f.write_str(str::from_utf8(&[h0, h1, b':', m0, m1, b':', s0, s1]).map_err(|_| fmt::Error)?)
     }
 }
 

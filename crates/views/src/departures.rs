@@ -1,9 +1,12 @@
 //! The one departure query, over the timetable and what is live. Every board is a format of it.
 
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::RangeInclusive;
 
-use timepoint_engine::{LiveTrip, Snapshot};
-use timepoint_timetable::{Call, Pattern, Schedule, StopIdx, Timetable, UnixTime};
+use timepoint_engine::{Description, LiveTrip, Snapshot};
+use timepoint_timetable::{
+    Call, DatedTrip, Pattern, Route, Schedule, StopIdx, Timetable, UnixTime,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -46,26 +49,78 @@ impl Times {
 pub struct Departure<'a> {
     pub schedule: Schedule<'a>,
     pub call: usize,
+    /// Present if a vehicle works the trip, or is going to.
     pub live: Option<&'a LiveTrip>,
+    pub is_cancelled: bool,
     pub scheduled: Times,
     pub predicted: Times,
 }
 
 impl<'a> Departure<'a> {
-    fn planned(schedule: Schedule<'a>, call: usize) -> Self {
+    fn planned(schedule: Schedule<'a>, call: usize, snapshot: &Snapshot) -> Self {
         let scheduled =
             Times { arrival: schedule.arrival(call), departure: schedule.departure(call) };
-        Self { schedule, call, live: None, scheduled, predicted: scheduled }
+        Self {
+            schedule,
+            call,
+            live: None,
+            is_cancelled: snapshot.is_cancelled(schedule.dated),
+            scheduled,
+            predicted: scheduled,
+        }
     }
 
-    fn live(trip: &'a LiveTrip, call: usize, timetable: &'a Timetable) -> Option<Self> {
-        let times = trip.call(call).filter(|times| !times.skipped)?;
+    /// `None` if the trip passes the stop by, or was past it when first seen.
+    fn predicted(trip: &'a LiveTrip, call: usize, snapshot: &'a Snapshot) -> Option<Self> {
+        let planned = Self::planned(snapshot.timetable.schedule(trip.dated), call, snapshot);
+        let live = trip.vehicle().map(|_| trip);
+        let Some(times) = trip.call(call) else { return live.is_none().then_some(planned) };
         let predicted = Times { arrival: times.arrival, departure: times.departure };
-        let planned = Self::planned(timetable.schedule(trip.dated), call);
         // A trip that only keeps a headway has no time to be late for.
         let scheduled =
             if planned.schedule.trip.keeps_headway() { predicted } else { planned.scheduled };
-        Some(Self { live: Some(trip), scheduled, predicted, ..planned })
+        (!times.skipped).then_some(Self { live, scheduled, predicted, ..planned })
+    }
+
+    pub fn of(
+        dated: DatedTrip,
+        call: usize,
+        snapshot: &'a Snapshot,
+        now: UnixTime,
+    ) -> Option<Self> {
+        match snapshot.trip(dated).filter(|trip| now <= trip.live_until) {
+            Some(trip) => Self::predicted(trip, call, snapshot),
+            None => Some(Self::planned(snapshot.timetable.schedule(dated), call, snapshot)),
+        }
+    }
+
+    /// Known from a vehicle, or from a wait for a connection.
+    pub fn delay_secs(&self, mode: Mode) -> Option<i64> {
+        let is_known = self.live.is_some() || self.predicted.departure != self.scheduled.departure;
+        is_known.then(|| self.predicted.of(mode) - self.scheduled.of(mode))
+    }
+
+    pub fn route(&self, timetable: &'a Timetable) -> &'a Route {
+        &timetable.routes[self.schedule.pattern.route]
+    }
+
+    pub fn platform(&self, snapshot: &'a Snapshot) -> Option<&'a str> {
+        let own = || snapshot.timetable.stops[self.stop_call().stop].platform_code.as_deref();
+        snapshot.live_platform(self.schedule.dated, self.call).or_else(own)
+    }
+
+    pub fn vehicle(&self, snapshot: &'a Snapshot) -> Option<&'a Description> {
+        snapshot.description(self.live?.vehicle()?)
+    }
+
+    /// Every metro train is level with the platform, so there it is the station that decides.
+    pub fn is_wheelchair_accessible(&self, snapshot: &'a Snapshot) -> Option<bool> {
+        if self.route(&snapshot.timetable).route_type == Route::METRO {
+            return snapshot.timetable.stops[self.stop_call().stop].wheelchair_boarding;
+        }
+        self.vehicle(snapshot)
+            .and_then(|it| it.wheelchair_accessible)
+            .or(self.schedule.trip.wheelchair_accessible)
     }
 
     pub fn stop_call(&self) -> &'a Call {
@@ -96,9 +151,7 @@ impl<'a> Departure<'a> {
 /// A station stands for its platforms.
 pub fn platforms(stop: StopIdx, timetable: &Timetable) -> impl Iterator<Item = StopIdx> {
     let family = std::iter::once(stop).chain(timetable.stops[stop].children.iter().copied());
-    family.filter(|&stop| {
-        timetable.stops[stop].location_type == 0 || !timetable.stops[stop].calls.is_empty()
-    })
+    family.filter(|&stop| timetable.stops[stop].is_platform())
 }
 
 /// The calls at `stops` that are expected within `period`, in no particular order.
@@ -118,7 +171,7 @@ pub fn departures<'a>(
             continue;
         }
         let live: Vec<&LiveTrip> = snapshot.trips_of(index, now).collect();
-        let tracked = live.iter().filter_map(|trip| Departure::live(trip, call, timetable));
+        let tracked = live.iter().filter_map(|trip| Departure::predicted(trip, call, snapshot));
         found.extend(tracked.filter(|row| is_expected(row, period, mode, now)));
 
         let (soonest, latest) = pattern.reach_secs[call];
@@ -126,10 +179,28 @@ pub fn departures<'a>(
         let planned = days.iter().flat_map(|&day| timetable.starting(pattern, day, starts.clone()));
         let untracked =
             planned.filter(|schedule| !live.iter().any(|trip| stands_for(trip, schedule)));
-        let rows = untracked.map(|schedule| Departure::planned(schedule, call));
+        let rows = untracked.map(|schedule| Departure::planned(schedule, call, snapshot));
         found.extend(rows.filter(|row| period.contains(&row.predicted.of(mode))));
     }
     found
+}
+
+/// It differs whenever the live data for these stops does, and costs far less than a board.
+pub fn fingerprint(snapshot: &Snapshot, stops: &[StopIdx], now: UnixTime) -> u64 {
+    let patterns = stops.iter().flat_map(|&stop| &snapshot.timetable.stops[stop].calls);
+    let mut hasher = foldhash::fast::FixedState::default().build_hasher();
+    for (trip, call) in patterns
+        .flat_map(|&(pattern, call)| snapshot.trips_of(pattern, now).map(move |trip| (trip, call)))
+    {
+        (
+            trip.dated,
+            trip.next_call,
+            trip.is_at_stop,
+            trip.call(call).map(|it| (it.arrival, it.departure)),
+        )
+            .hash(&mut hasher);
+    }
+    hasher.finish()
 }
 
 /// A vehicle that has not been seen to leave is still to come, however overdue. One that has left
@@ -141,7 +212,11 @@ fn is_expected(
     now: UnixTime,
 ) -> bool {
     let time = row.predicted.of(mode);
-    period.contains(&if row.has_left() { time.min(now - 1) } else { time.max(now) })
+    period.contains(&match row.live {
+        Some(_) if row.has_left() => time.min(now - 1),
+        Some(_) => time.max(now),
+        None => time,
+    })
 }
 
 /// A lap of a headway trip stands for the nominal start nearest to its own.

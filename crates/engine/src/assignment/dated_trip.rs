@@ -2,6 +2,7 @@
 
 use timepoint_timetable::{DatedTrip, Schedule, ServiceTime, Timetable, TripIdx, UnixTime};
 
+use super::numbers;
 use crate::tracking::{Observation, is_at_origin, likeliest_pass};
 use crate::{Hints, Reason};
 
@@ -25,8 +26,10 @@ pub fn resolve(
     timetable: &Timetable,
     taken: &Taken<'_>,
 ) -> Result<DatedTrip, Reason> {
-    let id = hints.trip_id.as_ref().ok_or(Reason::NoTripHint)?;
-    let trip = timetable.trips.find(id).ok_or(Reason::UnknownTrip)?;
+    let Some(id) = &hints.trip_id else {
+        return numbers::resolve(hints, seen, timetable, taken.finished);
+    };
+    let trip = timetable.trip_named(id, seen.time, NEAR_SECS).ok_or(Reason::UnknownTrip)?;
     let on_days = |start| on_days(trip, start, seen.time, timetable);
     if timetable.trips[trip].frequencies.is_empty() {
         let dated = nearest(on_days(timetable.trips[trip].start), hints, seen.time)
@@ -61,17 +64,12 @@ fn nearest<'a>(
     now: UnixTime,
 ) -> Option<DatedTrip> {
     let ranked = days.filter_map(|schedule| {
-        let away_secs = away_secs(&schedule, now);
+        let away_secs = schedule.away_secs(now);
         let is_named = hints.start_date == Some(schedule.dated.date);
         let limit_secs = if is_named { NEAR_IF_DATED_SECS } else { NEAR_SECS };
         (away_secs <= limit_secs).then_some((!is_named, away_secs, schedule.dated))
     });
     ranked.min().map(|(.., dated)| dated)
-}
-
-/// How long until a trip starts, or since it ended. It is negative while the trip runs.
-pub fn away_secs(schedule: &Schedule<'_>, now: UnixTime) -> i64 {
-    (schedule.departure(0) - now).max(now - schedule.end())
 }
 
 /// With only a headway, the start is a name for the lap, and two laps must not share one.

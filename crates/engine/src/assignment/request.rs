@@ -6,7 +6,7 @@ use timepoint_timetable::{
     DatedTrip, Schedule, ServiceDate, ServiceTime, Timetable, TripIdx, UnixTime,
 };
 
-use super::dated_trip::{NEAR_SECS, away_secs, free_lap};
+use super::dated_trip::{NEAR_SECS, free_lap};
 use crate::fleet::Context;
 use crate::lifecycle::Run;
 
@@ -51,9 +51,9 @@ pub enum RequestRefusal {
 }
 
 impl RunRequest {
-    pub(crate) fn is_met_by(&self, run: &Run, timetable: &Timetable) -> bool {
+    pub(crate) fn is_met_by(&self, run: &Run, timetable: &Timetable, now: UnixTime) -> bool {
         run.operator_id.as_ref() == Some(&self.operator_id)
-            && self.trip(timetable) == Ok(run.trip.trip)
+            && self.trip(timetable, now) == Ok(run.trip.trip)
             && self.start_date.is_none_or(|date| date == run.trip.date)
             && self.start_time.is_none_or(|start| start == run.trip.start)
     }
@@ -65,7 +65,7 @@ impl RunRequest {
         context: &Context,
         now: UnixTime,
     ) -> Result<DatedTrip, RequestRefusal> {
-        let trip = self.trip(timetable)?;
+        let trip = self.trip(timetable, now)?;
         let (row, today) = (&timetable.trips[trip], ServiceDate::at(now, &timetable.zone));
         let starts: Vec<_> = match self.start_time {
             Some(start) if row.may_start_at(start) => vec![start],
@@ -80,7 +80,7 @@ impl RunRequest {
         let dated =
             days.flat_map(|date| starts.iter().map(move |&start| DatedTrip { date, start, trip }));
         let near = |schedule: &Schedule<'_>| {
-            schedule.dated.date == today || away_secs(schedule, now) <= NEAR_SECS
+            schedule.dated.date == today || schedule.away_secs(now) <= NEAR_SECS
         };
         let schedules = dated.map(|dated| timetable.schedule(dated)).filter(near);
         let nearest = schedules.min_by_key(|schedule| (schedule.departure(0) - now).abs());
@@ -93,12 +93,14 @@ impl RunRequest {
         Ok(free_lap(DatedTrip { start, ..nearest.dated }, is_taken))
     }
 
-    fn trip(&self, timetable: &Timetable) -> Result<TripIdx, RequestRefusal> {
+    fn trip(&self, timetable: &Timetable, now: UnixTime) -> Result<TripIdx, RequestRefusal> {
         fn differ<T: PartialEq>(asked: Option<T>, planned: Option<T>) -> bool {
             asked.zip(planned).is_some_and(|(asked, planned)| asked != planned)
         }
         let route = timetable.routes.find(&self.route_id).ok_or(RequestRefusal::UnknownRoute)?;
-        let trip = timetable.trips.find(&self.trip_id).ok_or(RequestRefusal::UnknownTrip)?;
+        let trip = timetable
+            .trip_named(&self.trip_id, now, NEAR_SECS)
+            .ok_or(RequestRefusal::UnknownTrip)?;
         let row = &timetable.trips[trip];
         if timetable.patterns[row.pattern].route != route {
             Err(RequestRefusal::WrongRoute)

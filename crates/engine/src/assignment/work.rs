@@ -6,6 +6,7 @@ use timepoint_timetable::geometry::Position;
 use timepoint_timetable::{DatedTrip, Schedule, Timetable, UnixTime};
 
 use super::dated_trip::{self, Taken};
+use super::numbers;
 use crate::fleet::Context;
 use crate::lifecycle::{Run, RunState};
 use crate::prediction::HORIZON_SECS;
@@ -25,9 +26,9 @@ pub struct Work {
     /// A trip that the vehicle has named while still finishing its run. Both are followed.
     next: Option<(DatedTrip, Progress)>,
     /// Recently completed, or ended by a person.
-    finished: Vec<DatedTrip>,
+    pub finished: Vec<DatedTrip>,
     /// A trip that went nowhere for too long, and where the vehicle then was.
-    given_up: Option<(DatedTrip, Position)>,
+    pub given_up: Option<(DatedTrip, Position)>,
 }
 
 impl Work {
@@ -59,8 +60,10 @@ impl Work {
         }
         // A driver's word outweighs the tracker's, and ends with the run.
         let has_driver = self.run.as_ref().is_some_and(Run::has_driver);
-        if !has_driver && hints.trip_id.is_some() && *hints != self.hints {
-            self.hints = hints.clone();
+        let says_something =
+            hints.name_work() || hints.trip_ended || hints.line.is_some() && self.run.is_none();
+        if !has_driver && says_something && *hints != self.hints {
+            self.take_hints(hints);
             self.reconsider(seen, timetable, context);
         }
         if let Some(run) = &mut self.run {
@@ -85,6 +88,9 @@ impl Work {
                 }
             }
         }
+        if hints.trip_ended && !has_driver {
+            self.end_on_request(seen, timetable, context);
+        }
         let next = self.next.take_if(|_| self.run.as_ref().is_some_and(|run| run.state.is_final()));
         let mut ended = self.take_ended(context);
         let mut reason = None;
@@ -104,6 +110,29 @@ impl Work {
         (reason, ended)
     }
 
+    pub fn hints(&self) -> &Hints {
+        &self.hints
+    }
+
+    /// A device that gives a trip number without its line is still on the line that it last gave.
+    fn take_hints(&mut self, hints: &Hints) {
+        let line = self.hints.line.take().filter(|_| hints.trip_number.is_some());
+        self.hints =
+            Hints { line: hints.line.clone().or(line), trip_ended: false, ..hints.clone() };
+    }
+
+    /// A vehicle that still names its duty may mean the trip before, which had ended already.
+    fn end_on_request(&mut self, seen: &Observation, timetable: &Timetable, context: &mut Context) {
+        let is_off_duty = !self.hints.name_work();
+        let Some(run) = self.run.as_mut().filter(|run| is_off_duty || run.progress.has_departed())
+        else {
+            return;
+        };
+        run.give_way(&timetable.schedule(run.trip), seen.time, &mut context.events);
+        let trip = run.trip;
+        self.note_finished(trip);
+    }
+
     /// The hints have changed. One that names no running trip is set aside.
     fn reconsider(&mut self, seen: &Observation, timetable: &Timetable, context: &Context) {
         let Some(run) = &self.run else { return };
@@ -113,7 +142,8 @@ impl Work {
             && self.hints.trip_id.as_ref() == Some(&trip.id)
             && (self.hints.start_time.is_none()
                 || trip.keeps_headway() && run.progress.has_departed());
-        let named = if is_same_lap { Ok(run.trip) } else { self.resolve(seen, timetable, context) };
+        let is_allowed = is_same_lap || numbers::allow(&self.hints, run.trip, seen, timetable);
+        let named = if is_allowed { Ok(run.trip) } else { self.resolve(seen, timetable, context) };
         match (named, &mut self.run) {
             (Ok(trip), Some(run)) if trip == run.trip => {
                 (run.is_presumed, self.next) = (false, None);
@@ -153,7 +183,8 @@ impl Work {
         let named = next.map_or_else(|| self.resolve(seen, timetable, context).map(fresh), Ok);
         let is_presumed = named.is_err();
         let (trip, progress) = named.or_else(|reason| {
-            let completed = ended.filter(|run| run.state == RunState::Completed).ok_or(reason)?;
+            let goes_on = |run: &&Run| run.state == RunState::Completed && self.hints.name_work();
+            let completed = ended.filter(goes_on).ok_or(reason)?;
             let next = timetable.next_in_duty(&timetable.schedule(completed.trip));
             let next = next.filter(|next| next.departure(0) <= seen.time + HORIZON_SECS);
             next.map(|next| fresh(next.dated)).ok_or(reason)
@@ -208,7 +239,9 @@ impl Work {
         context: &mut Context,
     ) {
         if !run.as_ref().is_some_and(Run::has_driver) {
-            self.hints = hints.last().copied().cloned().unwrap_or_default();
+            for hints in hints {
+                self.take_hints(hints);
+            }
         }
         if let Some(run) = &mut run {
             let is_hinted = |trip: &DatedTrip| {

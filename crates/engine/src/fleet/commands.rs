@@ -52,12 +52,12 @@ impl Vehicle {
             now,
             &mut context.events,
         );
-        let trip = run.trip;
+        let used_up = run.uses_up_trip().then_some(run.trip);
         match transition.to {
             // On a person's word alone, a silent vehicle has one more silence in which to report.
             RunState::InProgress if !self.is_live => self.silence = silence_from(now),
             RunState::NoSignal => self.fall_silent(context),
-            state if state.is_final() => self.work.note_finished(trip),
+            state if state.is_final() => self.work.finished.extend(used_up),
             _ => {}
         }
         self.settle(now, timetable, context);

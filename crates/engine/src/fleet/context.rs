@@ -45,7 +45,12 @@ impl Context {
         self.claims.make(run);
         if let Some(operator_id) = &run.operator_id {
             self.snapshot.drivers.insert_mut(run.vehicle_id.clone(), operator_id.clone());
+            self.snapshot.lapsed.remove_mut(&run.vehicle_id);
         }
+    }
+
+    pub fn note_lapsed(&mut self, vehicle_id: &Arc<str>, operator_id: &Arc<str>, ended: UnixTime) {
+        self.snapshot.lapsed.insert_mut(vehicle_id.clone(), (operator_id.clone(), ended));
     }
 
     pub fn remove_run(&mut self, run: &Run) {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use timepoint_timetable::{Schedule, Timetable, UnixTime};
+use timepoint_timetable::{DatedTrip, Schedule, Timetable, UnixTime};
 
 use super::Context;
 use crate::assignment::Work;
@@ -16,6 +16,8 @@ use crate::{LiveTrip, Stage, StopStatus};
 pub struct Forecast {
     /// The run's own trip, then the next ones.
     trips: Vec<Arc<LiveTrip>>,
+    /// What follows each of them in the duty, and when it leaves. Finding that costs more than a prediction.
+    duty: Vec<(DatedTrip, Option<(DatedTrip, UnixTime)>)>,
 }
 
 impl Forecast {
@@ -50,9 +52,10 @@ impl Forecast {
             while leads || named.is_some() {
                 let standing =
                     if named.is_some() { Standing::Named } else { Standing::LaterInDuty };
-                let next = named.take().map(|trip| timetable.schedule(trip));
-                let Some(next) = next.or_else(|| timetable.next_in_duty(&schedule)).filter(is_near)
-                else {
+                let next = named
+                    .take()
+                    .or_else(|| self.next_within(&schedule, time + HORIZON_SECS, timetable));
+                let Some(next) = next.map(|trip| timetable.schedule(trip)).filter(is_near) else {
                     break;
                 };
                 let ends = self.trips.last().and_then(|trip| trip.calls.last());
@@ -83,6 +86,23 @@ impl Forecast {
         }
     }
 
+    fn next_within(
+        &mut self,
+        current: &Schedule<'_>,
+        until: UnixTime,
+        timetable: &Timetable,
+    ) -> Option<DatedTrip> {
+        let known =
+            self.duty.iter().find(|(trip, _)| *trip == current.dated).map(|&(_, next)| next);
+        let next = known.unwrap_or_else(|| {
+            let next = timetable.next_in_duty(current).map(|next| (next.dated, next.departure(0)));
+            self.duty.retain(|(trip, _)| self.trips.iter().any(|live| live.dated == *trip));
+            self.duty.push((current.dated, next));
+            next
+        });
+        next.filter(|&(_, departure)| departure <= until).map(|(trip, _)| trip)
+    }
+
     fn bid(
         &mut self,
         run: &Run,
@@ -90,7 +110,11 @@ impl Forecast {
         trip: Arc<LiveTrip>,
         context: &mut Context,
     ) -> bool {
-        self.trips.push(trip.clone());
+        self.trips.extend(prediction::with_waits(
+            trip.dated,
+            Some(trip.clone()),
+            &context.snapshot,
+        ));
         context.leadership.bid(bid(run, standing, trip), &mut context.snapshot)
     }
 

@@ -5,10 +5,10 @@ use timepoint_timetable::{Schedule, Timetable, UnixTime};
 
 use super::vehicle::top_speed_mps;
 use super::{Context, Vehicle};
-use crate::StopVisit;
-use crate::lifecycle::{Run, RunState};
+use crate::lifecycle::{Actor, Run, RunState};
 use crate::recollection::{RecalledReport, RecalledRun, RecalledVehicle, RecalledVisit};
-use crate::tracking::Progress;
+use crate::tracking::{Observation, Progress};
+use crate::{Hints, StopVisit};
 
 impl Vehicle {
     pub fn recollect(
@@ -18,62 +18,102 @@ impl Vehicle {
         timetable: &Timetable,
         context: &mut Context,
     ) {
-        let mut live = None;
-        for past in &recalled.runs {
-            if !past.state.is_final() {
-                live = Some(self.resume(past, now, timetable));
-                continue;
-            }
-            self.work.note_finished(past.trip);
-            if !past.visits.is_empty() {
-                let mut run = self.resume(past, now, timetable);
-                run.progress.finish(&timetable.schedule(run.trip));
-                self.forecast.close(&run, run.progress.advanced_at().min(now), timetable, context);
-            }
+        for ended in recalled.runs.iter().filter(|past| past.state.is_final()) {
+            self.recall_ended(ended, now, timetable, context);
         }
-        let mut live = live.map(|run| (timetable.schedule(run.trip), run));
-        if let Some((_, run)) = &live {
+        let past = recalled.runs.iter().find(|past| !past.state.is_final());
+        let mut run = past.map(|past| self.resume(past, now, timetable));
+        if let Some(run) = &run {
             let since = run.since.max(run.progress.advanced_at());
             self.silence = self.intervals.silence_after(since, since, &context.fleet_intervals);
         }
+        let fixes = self.recall_reports(recalled, run.as_ref(), now, timetable, context);
+        let newest = fixes.last().map(|(_, seen)| seen);
 
-        let top_speed_mps = top_speed_mps(live.as_ref().map(|(_, run)| run.trip), timetable);
-        let (mut hints, mut newest, mut has_followed) = (Vec::new(), None, false);
-        for RecalledReport { report, received, run: of_run, occupancy } in &recalled.reports {
-            // The clock may have been set back meanwhile.
-            let received = now.min(*received);
-            let is_current = of_run.is_none() || *of_run == live.as_ref().map(|(_, run)| run.id);
-            self.occupancy =
-                occupancy.filter(|_| is_current).map(|occupancy| (occupancy, received));
-            let Some(fix) = report.fix else { continue };
-            let Ok(seen) = self.admit(fix, report.timestamp, received, top_speed_mps, context)
-            else {
-                continue;
-            };
-            newest = Some(seen);
-            if report.hints.trip_id.is_some() {
-                hints.truncate(usize::from(is_current));
-                hints.push(&report.hints);
+        if let Some((run, past)) = run.as_mut().zip(past) {
+            let schedule = timetable.schedule(run.trip);
+            let mut own: Vec<_> = fixes
+                .iter()
+                .filter(|(report, _)| report.run == Some(run.id))
+                .map(|(_, seen)| seen)
+                .collect();
+            // The fix that starts the next trip of a duty is on record as the last of the trip before.
+            own.extend(newest.filter(|_| own.is_empty() && !run.has_driver()));
+            own.retain(|seen| {
+                past.visits.last().is_none_or(|visit| seen.time >= visit.departure)
+                    && !run.is_later_than(seen)
+            });
+            for seen in own {
+                run.progress.observe(&schedule, seen);
             }
-            if let Some((schedule, run)) = live.as_mut().filter(|(_, run)| *of_run == Some(run.id))
-            {
-                has_followed = true;
-                if run.progress.visits().last().is_none_or(|visit| seen.time >= visit.departure) {
-                    run.progress.observe(schedule, &seen);
-                }
-            }
-        }
-        // The fix that starts the next trip of a duty is on record as the last of the trip before.
-        if let Some(((schedule, run), seen)) = live.as_mut().zip(newest).filter(|_| !has_followed)
-            && !run.has_driver()
+            self.is_live &= run.state != RunState::NoSignal;
+        } else if let Some(last) = recalled
+            .runs
+            .last()
+            .filter(|last| last.actor == Actor::System && last.state != RunState::Completed)
         {
-            run.progress.observe(schedule, &seen);
+            // A run that the system ended while its vehicle was still being heard was going nowhere.
+            self.work.given_up = newest
+                .filter(|_| self.silence.lost >= last.since)
+                .map(|seen| (last.trip, seen.position));
+            if let Some(operator_id) = &last.operator_id {
+                context.note_lapsed(&self.id, operator_id, last.since);
+            }
         }
-        self.is_live &= live.as_ref().is_none_or(|(_, run)| run.state != RunState::NoSignal);
         self.last_heard = Some(now);
-        self.work.resume(live.map(|(_, run)| run), &hints, newest.as_ref(), timetable, context);
+        let hints = hints_in_force(&fixes, recalled, run.as_ref());
+        self.work.resume(run, &hints, newest, timetable, context);
         self.predict(timetable, context);
         self.publish(timetable, context);
+    }
+
+    fn recall_ended(
+        &mut self,
+        past: &RecalledRun,
+        now: UnixTime,
+        timetable: &Timetable,
+        context: &mut Context,
+    ) {
+        let mut run = self.resume(past, now, timetable);
+        if past.state == RunState::Completed || past.actor != Actor::System && run.uses_up_trip() {
+            self.work.note_finished(past.trip);
+        }
+        if !past.visits.is_empty() {
+            run.progress.finish(&timetable.schedule(run.trip));
+            self.forecast.close(&run, run.progress.advanced_at().min(now), timetable, context);
+        }
+    }
+
+    /// Returns the fixes that are believed.
+    fn recall_reports<'a>(
+        &mut self,
+        recalled: &'a RecalledVehicle,
+        run: Option<&Run>,
+        now: UnixTime,
+        timetable: &Timetable,
+        context: &mut Context,
+    ) -> Vec<(&'a RecalledReport, Observation)> {
+        let top_speed_mps = top_speed_mps(run.map(|run| run.trip), timetable);
+        let believed = recalled.reports.iter().filter_map(|past| {
+            // The clock may have been set back meanwhile.
+            let received = past.received.min(now);
+            self.occupancy = past
+                .occupancy
+                .filter(|_| is_current(past, run))
+                .map(|occupancy| (occupancy, received));
+            Some((
+                past,
+                self.admit(
+                    past.report.fix?,
+                    past.report.timestamp,
+                    received,
+                    top_speed_mps,
+                    context,
+                )
+                .ok()?,
+            ))
+        });
+        believed.collect()
     }
 
     fn resume(&self, past: &RecalledRun, now: UnixTime, timetable: &Timetable) -> Run {
@@ -98,6 +138,28 @@ impl Vehicle {
     }
 }
 
+fn is_current(report: &RecalledReport, run: Option<&Run>) -> bool {
+    report.run.is_none() || report.run == run.map(|run| run.id)
+}
+
+/// The hints that the run began with, and the latest. Those sent on a driver's run never counted.
+fn hints_in_force<'a>(
+    fixes: &[(&'a RecalledReport, Observation)],
+    recalled: &RecalledVehicle,
+    run: Option<&Run>,
+) -> Vec<&'a Hints> {
+    let mut hints = Vec::new();
+    for &(past, _) in fixes {
+        if recalled.runs.iter().any(|it| it.operator_id.is_some() && Some(it.id) == past.run) {
+            hints.clear();
+        } else if past.report.hints.name_work() || past.report.hints.trip_ended {
+            hints.truncate(usize::from(is_current(past, run)));
+            hints.push(&past.report.hints);
+        }
+    }
+    hints
+}
+
 /// The latest visits that are to consecutive calls of this trip, whose stops may have changed.
 fn place_visits(
     visits: &[RecalledVisit],
@@ -105,13 +167,23 @@ fn place_visits(
     timetable: &Timetable,
 ) -> Vec<StopVisit> {
     let calls = &schedule.pattern.calls;
+    let is_at =
+        |call: usize, visit: &RecalledVisit| timetable.stops[calls[call].stop].id == visit.stop_id;
+    let Some(latest) =
+        visits.iter().rposition(|visit| (0..calls.len()).any(|call| is_at(call, visit)))
+    else {
+        return Vec::new();
+    };
     let back_from = |last: usize| {
-        let pairs = (0..=last).rev().zip(visits.iter().rev());
-        pairs.take_while(|(call, visit)| timetable.stops[calls[*call].stop].id == visit.stop_id)
+        (0..=last)
+            .rev()
+            .zip(visits[..=latest].iter().rev())
+            .take_while(|&(call, visit)| is_at(call, visit))
     };
     // A loop calls at a stop twice. The visits before tell which, and failing that the sequence.
-    let sequence = visits.last().map_or(0, |visit| visit.stop_sequence);
-    let fit = |&last: &usize| (back_from(last).count(), calls[last].stop_sequence == sequence);
+    let fit = |&last: &usize| {
+        (back_from(last).count(), calls[last].stop_sequence == visits[latest].stop_sequence)
+    };
     let placed = (0..calls.len()).rev().max_by_key(fit).into_iter().flat_map(back_from);
     let mut placed: Vec<_> = placed
         .map(|(call, &RecalledVisit { arrival, departure, skipped, .. })| StopVisit {

@@ -9,7 +9,7 @@ use super::fixes::Fixes;
 use super::forecast::Forecast;
 use super::silence::{Intervals, Silence};
 use crate::assignment::Work;
-use crate::lifecycle::{Run, RunEvent};
+use crate::lifecycle::{Run, RunEvent, RunState};
 use crate::tracking::Observation;
 use crate::{Fix, LiveRun, LiveTrip, LiveVehicle, Occupancy, Reason, Report};
 
@@ -137,6 +137,11 @@ impl Vehicle {
         }
         if let Some(run) = &mut self.work.run {
             run.time_out(&timetable.schedule(run.trip), &self.silence, now, &mut context.events);
+            if let Some(operator_id) =
+                run.operator_id.as_ref().filter(|_| run.state == RunState::Cancelled)
+            {
+                context.note_lapsed(&self.id, operator_id, now);
+            }
         }
         self.last_heard = self.last_heard.filter(|&heard| now <= heard + FORGOTTEN_SECS);
         self.settle(now, timetable, context);
@@ -191,6 +196,8 @@ impl Vehicle {
             live_until: self.silence.live_until,
             occupancy: self.occupancy(),
             run: self.live_run(timetable),
+            trips: self.trips().to_vec(),
+            line: self.work.hints().line.clone(),
         });
         context.snapshot.set_vehicle(self.slot, live);
     }

@@ -17,6 +17,8 @@ const PATIENCE_SECS: i64 = 30 * 60;
 const UNCONFIRMED_SECS: i64 = 10 * 60;
 /// However far off the departure, a driver who does nothing holds a vehicle no longer than this.
 const LONGEST_WAIT_SECS: i64 = 2 * 3600;
+/// A driver does not set out this long before both signing on and the departure.
+const EARLY_SECS: i64 = 5 * 60;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct RunId(pub Uuid);
@@ -59,6 +61,18 @@ impl Run {
         !matches!(self.state, RunState::Initialized | RunState::Confirmed)
     }
 
+    /// A phone may still hold fixes of the journey before, along the same streets.
+    pub fn is_later_than(&self, seen: &Observation) -> bool {
+        self.has_driver()
+            && !self.progress.has_departed()
+            && seen.time < self.since.min(self.due_out) - EARLY_SECS
+    }
+
+    /// Whether, having ended by completion or by command, it keeps a hint from starting its trip again.
+    pub fn uses_up_trip(&self) -> bool {
+        self.state != RunState::Cancelled || !self.has_driver()
+    }
+
     /// After this, the run's state times out.
     pub fn deadline(&self, silence: &Silence) -> UnixTime {
         match self.state {
@@ -94,7 +108,7 @@ impl Run {
     }
 
     pub fn follow(&mut self, schedule: &Schedule<'_>, seen: &Observation, events: &mut Vec<Event>) {
-        if self.state == RunState::Initialized {
+        if self.state == RunState::Initialized || self.is_later_than(seen) {
             return;
         }
         self.progress.observe(schedule, seen);
@@ -201,6 +215,8 @@ impl Run {
             state: self.state,
             call: self.progress.next_call().min(schedule.last_call()),
             status: self.progress.status(),
+            whereabouts: self.progress.whereabouts(),
+            along_m: self.progress.along_m(),
             delay_secs: (!schedule.trip.keeps_headway()).then_some(self.progress.delay_secs()),
         }
     }

@@ -1,5 +1,8 @@
 //! Predicts each call ahead, and the duty's next trips: the timetable plus the delay.
 
+mod connections;
+
+pub use connections::with_waits;
 use timepoint_timetable::{Schedule, UnixTime};
 
 use crate::tracking::Progress;

@@ -10,7 +10,8 @@ mod progress;
 mod stop_zone;
 
 pub(crate) use doubt::{is_at_origin, likeliest_pass};
-pub(crate) use progress::{Progress, Whereabouts};
+pub(crate) use progress::Progress;
+pub use progress::Whereabouts;
 pub(crate) use stop_zone::HALTED_MPS;
 pub use stop_zone::StopStatus;
 use timepoint_timetable::UnixTime;

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use cpu_time::ThreadTime;
 use timepoint_engine::Engine;
+use timepoint_views::alerts::Alerts;
 use timepoint_views::gtfs_realtime::{FeedKind, FeedWriter, Format};
 
 use crate::network::Network;
@@ -31,7 +32,7 @@ pub fn measure(network: &Network) -> anyhow::Result<()> {
         fixes += reports.len();
 
         let started = ThreadTime::now();
-        black_box(writer.write(&published, now));
+        black_box(writer.write(&published, &Alerts::default(), now));
         building += started.elapsed();
     }
     row("engine: a fix, tracked and predicted", tracking.as_secs_f64() * 1e6 / fixes as f64, "µs");

@@ -13,7 +13,7 @@ use serde_json::json;
 use tokio::sync::Semaphore;
 
 use super::{Role, tokens};
-use crate::fields::{Document, flag, text};
+use crate::fields::{self, Document, flag, text};
 use crate::registry::kinds::{OPERATOR, TOKEN};
 use crate::registry::{Edit, EditError, Registrar};
 
@@ -162,16 +162,7 @@ fn add_sign_in(
     for id in own.iter().rev().skip(SIGN_INS_KEPT - 1) {
         edit.delete(&TOKEN, id)?;
     }
-    let token = [
-        ("role", json!(role.name())),
-        ("operator", json!(operator_id)),
-        ("name", json!("sign-in")),
-        ("is_login", json!(true)),
-    ];
-    tokens::issue(
-        edit,
-        token.into_iter().map(|(name, value)| (name.into(), value)).collect(),
-        secret,
-    )
-    .map(drop)
+    let token =
+        json!({"role": role.name(), "operator": operator_id, "name": "sign-in", "is_login": true});
+    tokens::issue(edit, fields::document(token), secret).map(drop)
 }

@@ -1,15 +1,20 @@
 //! Who may do what. A role comes from a token, never from what its bearer says.
 
 mod login;
+mod rate_limit;
 mod role;
 pub mod tokens;
 
 use std::sync::Arc;
 
 pub use login::{LoginError, Logins};
+pub use rate_limit::Caller;
+use rate_limit::RateLimit;
 pub use role::{Role, Roles};
 use timepoint_engine::{Fault, Hints, Refusal, Snapshot};
+use timepoint_timetable::UnixTime;
 
+use crate::cli::ServerOptions;
 use crate::fields::text;
 use crate::inputs::contract::{Checked, Refused};
 use crate::registry::Registrar;
@@ -30,15 +35,26 @@ pub struct Grant {
 impl Grant {
     pub const ADMIN: Self = Self { role: Role::Admin, subject: None, token_id: None };
 
-    pub fn may_report_for(&self, vehicle_id: &str, snapshot: &Snapshot) -> bool {
+    /// A phone may also hand in what it measured on a run that timed out while it could not send.
+    pub fn may_report_for(
+        &self,
+        vehicle_id: &str,
+        measured: Option<UnixTime>,
+        snapshot: &Snapshot,
+    ) -> bool {
+        let lapsed = || {
+            snapshot
+                .lapsed_driver_of(vehicle_id)
+                .filter(|&(_, ended)| measured.is_some_and(|time| time < ended))
+        };
+        let driver = || snapshot.driver_of(vehicle_id).or_else(|| Some(lapsed()?.0));
         match self.role {
             Role::Admin | Role::Fleet => true,
             Role::Device => self.subject.as_deref() == Some(vehicle_id),
-            Role::App => snapshot.driver_of(vehicle_id).is_some(),
-            Role::Driver => {
-                snapshot.driver_of(vehicle_id).is_some_and(|driver| self.may_act_for(Some(driver)))
+            Role::App | Role::Driver => {
+                driver().is_some_and(|driver| self.may_act_for(Some(driver)))
             }
-            Role::Dispatcher | Role::Reader => false,
+            Role::Dispatcher | Role::Reader | Role::Rider => false,
         }
     }
 
@@ -50,7 +66,7 @@ impl Grant {
     /// Refuses a report for somebody else's vehicle.
     pub fn screen(&self, checked: Checked, snapshot: &Snapshot) -> Checked {
         let mut report = checked?;
-        if !self.may_report_for(&report.vehicle_id, snapshot) {
+        if !self.may_report_for(&report.vehicle_id, report.timestamp, snapshot) {
             return Err(Refused { refusal: FORBIDDEN, vehicle_id: Some(report.vehicle_id) });
         }
         // The run may end before the engine gets to this report, and a phone must not start another.
@@ -67,13 +83,28 @@ pub struct Access {
     admin_sha256: Option<String>,
     /// `--no-auth`: a caller on this machine who shows no token is an admin.
     pub trusts_local: bool,
+    pub riders_need_token: bool,
+    pub rider_limit: Option<RateLimit>,
     pub logins: Logins,
 }
 
 impl Access {
-    pub fn new(registrar: Arc<Registrar>, admin_token: Option<&str>, trusts_local: bool) -> Self {
-        let admin_sha256 = admin_token.map(|token| tokens::sha256(token.as_bytes()));
-        Self { logins: Logins::new(registrar.clone()), registrar, admin_sha256, trusts_local }
+    pub fn new(registrar: Arc<Registrar>, options: &ServerOptions) -> Self {
+        Self {
+            logins: Logins::new(registrar.clone()),
+            registrar,
+            admin_sha256: options
+                .admin_token
+                .as_ref()
+                .map(|token| tokens::sha256(token.as_bytes())),
+            trusts_local: options.no_auth,
+            riders_need_token: options.riders_need_token,
+            rider_limit: options.rate_limit.map(RateLimit::per_minute),
+        }
+    }
+
+    pub fn tidy(&self) {
+        self.rider_limit.iter().for_each(RateLimit::forget_idle);
     }
 
     /// Hashes are compared, so the time taken says nothing of the token.
@@ -100,15 +131,13 @@ impl Access {
         })
     }
 
+    pub fn holds(&self, grant: &Grant) -> bool {
+        grant.token_id.as_ref().is_none_or(|id| self.registrar.current().get(&TOKEN, id).is_some())
+    }
+
     /// Waits for as long as the grant holds.
     pub async fn revoked(&self, grant: &Grant) {
         let mut revocations = self.registrar.revocations();
-        let holds = || {
-            grant
-                .token_id
-                .as_ref()
-                .is_none_or(|id| self.registrar.current().get(&TOKEN, id).is_some())
-        };
-        while holds() && revocations.changed().await.is_ok() {}
+        while self.holds(grant) && revocations.changed().await.is_ok() {}
     }
 }

@@ -14,10 +14,12 @@ pub enum Role {
     Device,
     /// Sees what staff see, and changes nothing.
     Reader,
+    /// Sees what riders see, where that needs a token.
+    Rider,
 }
 
 impl Role {
-    const ALL: [Self; 7] = [
+    const ALL: [Self; 8] = [
         Self::Admin,
         Self::Dispatcher,
         Self::Driver,
@@ -25,9 +27,10 @@ impl Role {
         Self::App,
         Self::Device,
         Self::Reader,
+        Self::Rider,
     ];
-    pub const NAMES: [&str; 7] =
-        ["admin", "dispatcher", "driver", "fleet", "app", "device", "reader"];
+    pub const NAMES: [&str; 8] =
+        ["admin", "dispatcher", "driver", "fleet", "app", "device", "reader", "rider"];
 
     pub fn name(self) -> &'static str {
         Self::NAMES[self as usize]
@@ -42,7 +45,12 @@ impl Role {
 pub struct Roles(pub &'static [Role]);
 
 impl Roles {
+    pub const ALL: Self = Self(&Role::ALL);
     pub const ADMIN: Self = Self(&[Role::Admin]);
+    pub const DISPATCH: Self = Self(&[Role::Admin, Role::Dispatcher]);
+    /// The systems that send for a whole fleet or city.
+    pub const GATEWAYS: Self = Self(&[Role::Admin, Role::Fleet]);
+    pub const PUBLISHERS: Self = Self(&[Role::Admin, Role::Dispatcher, Role::Fleet]);
     pub const STAFF: Self = Self(&[Role::Admin, Role::Dispatcher, Role::Reader]);
     /// Those who make and end runs.
     pub const CREW: Self = Self(&[Role::Admin, Role::Dispatcher, Role::Driver]);

@@ -32,7 +32,7 @@ pub fn issue(edit: &mut Edit, mut token: Document, secret: &str) -> Result<Strin
         (Some(Role::Driver), None) => {
             return Err(Errors::of("operator", "A driver's token names an operator.").into());
         }
-        (Some(Role::Fleet | Role::App | Role::Device), Some(_)) => {
+        (Some(Role::Fleet | Role::App | Role::Device | Role::Rider), Some(_)) => {
             return Err(Errors::of("operator", "Only a person's token names an operator.").into());
         }
         _ => {}

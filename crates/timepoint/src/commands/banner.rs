@@ -19,6 +19,11 @@ pub fn print(server: &Server, live: &Live, new_token: Option<&str>) -> anyhow::R
     let secure = server
         .secure
         .map(|(https, mqtts)| format!("  Over TLS      https://{https}  and  mqtts://{mqtts}\n"));
+    let tcp: Vec<_> = server
+        .tcp
+        .iter()
+        .map(|(name, address)| format!("  {name:12}  tcp://{address}\n"))
+        .collect();
     let open = server
         .hub
         .access
@@ -29,17 +34,19 @@ pub fn print(server: &Server, live: &Live, new_token: Option<&str>) -> anyhow::R
         "Timepoint is serving {routes} routes, {stops} stops and {trips} trips. Its clock says {}.
 
   Departures    {board}
+  Map layer     http://{http}/v2/public/vehiclepositions
   Vehicles      http://{http}/feed/realtime/vehicle_positions.json  (or .pb)
   Predictions   http://{http}/feed/realtime/trip_updates.json  (or .pb)
 
   Reports       http://{http}/api/telemetry/
                 mqtt://{}  on transit/vehicle/<id>/position
   Every route   http://{http}/openapi.json
-{}{}{}
+{}{}{}{}
 Press Ctrl-C to stop.
 ",
         time.strftime("%Y-%m-%d %H:%M %Z"),
         server.mqtt,
+        tcp.concat(),
         secure.unwrap_or_default(),
         token.unwrap_or_default(),
         open.unwrap_or_default(),

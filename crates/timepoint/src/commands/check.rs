@@ -11,7 +11,7 @@ use crate::cli::CheckOptions;
 const SHOWN_PER_FILE: usize = 10;
 
 pub async fn run(options: CheckOptions) -> anyhow::Result<()> {
-    let loaded = options.feed.load(options.text).await?;
+    let loaded = options.feed.load(&options.reading).await?;
     let out = &mut io::stdout().lock();
     let written = if options.json { write_json(&loaded, out) } else { write_text(&loaded, out) };
     // A reader such as `head` may have had enough.

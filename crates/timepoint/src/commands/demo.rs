@@ -14,6 +14,7 @@ use timepoint_timetable::{ServiceDate, Timetable};
 use super::banner;
 use crate::access::tokens;
 use crate::cli::{DemoOptions, Retention};
+use crate::golemio::side_files;
 use crate::inputs::json;
 use crate::server::{Clock, Server};
 use crate::timetables::{Keeper, Source};
@@ -31,11 +32,13 @@ pub async fn run(mut options: DemoOptions) -> anyhow::Result<()> {
     let data = tempfile::Builder::new().prefix("timepoint-demo-").tempdir()?;
     let store = Store::open_for_server(data.path()).await?;
     let (mut server, inbox) = Server::listen(&options.server, store.clone()).await?;
+    side_files::follow(&options.reading, &mut server).await?;
     let source = options.gtfs.clone().map_or_else(|| town(&options), Ok)?;
-    let opened = Keeper::open(source, options.text, &store, |timetable| match options.server.now {
-        Some(now) => now.clock(&timetable.zone),
-        None => Ok(busy_clock(timetable)),
-    });
+    let opened =
+        Keeper::open(source, &options.reading, &store, |timetable| match options.server.now {
+            Some(now) => now.clock(&timetable.zone),
+            None => Ok(busy_clock(timetable)),
+        });
     let live =
         server.start(inbox, opened.await?, Retention { keep_reports: 1, keep_runs: 1 }).await?;
     let timetable = live.snapshot().timetable.clone();

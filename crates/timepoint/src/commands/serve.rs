@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Context;
+use serde_json::json;
 use timepoint_store::Store;
 
 use super::banner;
@@ -12,6 +13,7 @@ use crate::databus::events;
 use crate::inputs::polling;
 use crate::server::{Clock, Hub, Server};
 use crate::timetables::Keeper;
+use crate::{fields, golemio};
 
 pub async fn run(options: ServeOptions) -> anyhow::Result<()> {
     let amqp = options.amqp.as_deref().map(events::address).transpose()?;
@@ -20,7 +22,9 @@ pub async fn run(options: ServeOptions) -> anyhow::Result<()> {
         .await
         .with_context(|| format!("cannot open the data in {}", data.display()))?;
     let (mut server, inbox) = Server::listen(&options.server, store.clone()).await?;
-    let opened = Keeper::open(options.gtfs, options.text, &store, |timetable| {
+    golemio::tcp::listen(&options.tcp, &mut server)?;
+    golemio::side_files::follow(&options.reading, &mut server).await?;
+    let opened = Keeper::open(options.gtfs, &options.reading, &store, |timetable| {
         options.server.now.map_or(Ok(Clock::default()), |now| now.clock(&timetable.zone))
     });
     let (opened, hub) = (opened.await?, server.hub.clone());
@@ -46,8 +50,7 @@ pub async fn run(options: ServeOptions) -> anyhow::Result<()> {
 
 async fn first_token(hub: &Hub, clock: Clock) -> anyhow::Result<String> {
     let secret = tokens::secret()?;
-    let token = [("role", Role::Admin.name()), ("name", "first start")];
-    let token = token.into_iter().map(|(field, text)| (field.into(), text.into())).collect();
+    let token = fields::document(json!({"role": Role::Admin.name(), "name": "first start"}));
     hub.registrar.edit(clock.exact(), |edit| tokens::issue(edit, token, &secret)).await?;
     Ok(secret)
 }

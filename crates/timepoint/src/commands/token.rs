@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use jiff::Timestamp;
-use serde_json::Value;
+use serde_json::json;
 use timepoint_store::Store;
 
 use crate::access::tokens;
@@ -24,14 +24,9 @@ pub async fn run(options: TokenOptions) -> anyhow::Result<()> {
 async fn act(action: TokenAction, registrar: &Registrar) -> anyhow::Result<String> {
     match action {
         TokenAction::Create { role, name, vehicle, operator } => {
-            let given = [
-                ("role", Some(role)),
-                ("name", name),
-                ("vehicle", vehicle),
-                ("operator", operator),
-            ];
-            let given =
-                given.into_iter().map(|(field, text)| (field.into(), Value::from(text))).collect();
+            let given = fields::document(
+                json!({"role": role, "name": name, "vehicle": vehicle, "operator": operator}),
+            );
             let (token, secret) =
                 (fields::read(&given, TOKEN.fields, Extent::Whole)?, tokens::secret()?);
             let id = registrar

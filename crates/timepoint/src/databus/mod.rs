@@ -58,20 +58,20 @@ pub fn routes() -> Vec<Route> {
         )
         .open_to(Roles::PEOPLE),
         Route::new("GET /api/service-today/", "The services that run on a date", pickers::services)
-            .public()
+            .for_riders()
             .query(["date"]),
         Route::new("GET /api/which-shapes/", "A route's shapes", pickers::shapes)
-            .public()
+            .for_riders()
             .query(["route_id"]),
         Route::new(
             "GET /api/find-trips/",
             "The trips of a route, service and shape",
             pickers::trips,
         )
-        .public()
+        .for_riders()
         .query(["route_id", "service_id", "shape_id"]),
         Route::new("GET /api/stop-times/", "List stop times", stop_times::list)
-            .public()
+            .for_riders()
             .query(stop_times::FILTERS)
             .query(lists::PAGING),
         Route::new(
@@ -79,7 +79,7 @@ pub fn routes() -> Vec<Route> {
             "A WebSocket that tells how many runs are in progress",
             status::socket,
         )
-        .public()
+        .for_riders()
         .answers(StatusCode::SWITCHING_PROTOCOLS),
     ];
     routes.extend(registry::routes());

@@ -15,11 +15,10 @@ use crate::server::Pending;
 pub async fn services(call: Call) -> Reply {
     let live = call.live()?;
     let (date, snapshot) = (call.parse("date")?.unwrap_or_else(|| live.today()), live.snapshot());
-    let services = &snapshot.timetable.services;
-    let mut running: Vec<_> =
-        services.ids().filter(|&(_, service)| services[service].runs_on(date)).collect();
+    let running = snapshot.timetable.services.named().filter(|(_, service)| service.runs_on(date));
+    let mut running: Vec<_> = running.map(|(id, _)| id).collect();
     running.sort_unstable();
-    lists::array(&running, |(id, _)| json!({ "service_id": id }))
+    lists::array(&running, |id| json!({ "service_id": id }))
 }
 
 /// Trips with no shape stand under an empty id.

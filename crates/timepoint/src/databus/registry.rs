@@ -6,6 +6,7 @@ use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
+use timepoint_store::RunFilter;
 
 use super::lists::{self, Page};
 use super::{escaped, iso};
@@ -13,8 +14,10 @@ use crate::access::tokens;
 use crate::fields::{self, Document, Errors, Extent, Field, Type};
 use crate::http::{self, Call, Failure, Reply, Route};
 use crate::registry::import::FleetList;
-use crate::registry::kinds::{self, EQUIPMENT, EQUIPMENT_LOG, Kind, TOKEN};
-use crate::registry::{Edit, EditError};
+use crate::registry::kinds::{
+    self, EQUIPMENT, EQUIPMENT_LOG, Kind, OPERATOR, TOKEN, VEHICLE, Writes,
+};
+use crate::registry::{Edit, EditError, notice_kinds};
 
 pub fn routes() -> Vec<Route> {
     let mut routes = vec![
@@ -29,37 +32,34 @@ pub fn routes() -> Vec<Route> {
         );
         let names = filters(kind).map(|field| field.name).chain(lists::PAGING);
         routes.push(
-            Route::new(&all("GET"), format!("List each {name}"), |call| ready(list(&call, kind)))
+            Route::new(&all("GET"), format!("List {name}"), |call| ready(list(&call, kind)))
                 .open_to(kind.readers)
                 .query(names),
         );
         routes.push(
-            Route::new(&one("GET"), format!("Read one {name}"), |call| ready(read(&call, kind)))
+            Route::new(&one("GET"), format!("Read one of {name}"), |call| ready(read(&call, kind)))
                 .open_to(kind.readers),
         );
-        if kind == &EQUIPMENT_LOG {
-            continue;
-        }
+        let (Writes::AddAndDelete(writers) | Writes::All(writers)) = kind.writes else { continue };
         let created = if kind == &EQUIPMENT { StatusCode::OK } else { StatusCode::CREATED };
-        routes.push(
-            Route::new(&all("POST"), format!("Add one {name}"), |call| create(call, kind))
+        let mut edits = vec![
+            Route::new(&all("POST"), format!("Add to {name}"), |call| create(call, kind))
                 .fields(kind.fields)
                 .answers(created),
-        );
-        routes.push(
-            Route::new(&one("DELETE"), format!("Delete one {name}"), |call| delete(call, kind))
+            Route::new(&one("DELETE"), format!("Delete from {name}"), |call| delete(call, kind))
                 .answers(StatusCode::NO_CONTENT),
-        );
-        for (method, extent) in
-            [("PUT", Extent::Whole), ("PATCH", Extent::Part)].into_iter().filter(|_| kind != &TOKEN)
-        {
-            routes.push(
-                Route::new(&one(method), format!("Change one {name}"), move |call| {
-                    update(call, kind, extent)
-                })
-                .fields(kind.fields),
-            );
+        ];
+        if matches!(kind.writes, Writes::All(_)) {
+            edits.extend([("PUT", Extent::Whole), ("PATCH", Extent::Part)].map(
+                |(method, extent)| {
+                    Route::new(&one(method), format!("Change one of {name}"), move |call| {
+                        update(call, kind, extent)
+                    })
+                    .fields(kind.fields)
+                },
+            ));
         }
+        routes.extend(edits.into_iter().map(|route| route.open_to(writers)));
     }
     routes
 }
@@ -120,6 +120,20 @@ async fn update(call: Call, kind: &'static Kind, extent: Extent) -> Reply {
 }
 
 async fn delete(call: Call, kind: &'static Kind) -> Reply {
+    if kind == &VEHICLE || kind == &OPERATOR {
+        let named = |wanted: &Kind| (kind == wanted).then(|| call.parameter.clone());
+        let filter = RunFilter {
+            vehicle_id: named(&VEHICLE),
+            operator_id: named(&OPERATOR),
+            is_live: Some(true),
+            ..RunFilter::default()
+        };
+        if let Some(run) =
+            call.hub().store.runs(filter).await?.iter().find(|run| run.operator_id.is_some())
+        {
+            return Err(EditError::InUse("the live run", run.id.0.to_string()).into());
+        }
+    }
     edit(&call, |edit| edit.delete(kind, &call.parameter)).await?;
     Ok(().into_response())
 }
@@ -133,6 +147,12 @@ async fn import(call: Call) -> Reply {
 /// A password goes no further than here.
 async fn body(call: &Call, kind: &Kind, extent: Extent) -> Result<Document, Failure> {
     let mut given = fields::parse(&call.body, kind.fields, extent)?;
+    notice_kinds::check_ids(
+        kind,
+        &mut given,
+        &call.live()?.snapshot().timetable,
+        call.live()?.today(),
+    )?;
     if let Some(Value::String(password)) = given.get_mut("password") {
         *password =
             call.hub().access.logins.hash(password.clone()).await.map_err(Failure::internal)?;
@@ -144,7 +164,7 @@ async fn edit<T>(
     call: &Call,
     change: impl FnOnce(&mut Edit) -> Result<T, EditError>,
 ) -> Result<T, Failure> {
-    Ok(call.hub().registrar.edit(call.live()?.clock.exact(), change).await?)
+    Ok(call.hub().edit(call.live()?, change).await?)
 }
 
 fn current(call: &Call, kind: &Kind, id: &str) -> Result<Value, Failure> {

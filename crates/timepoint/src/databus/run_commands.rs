@@ -3,18 +3,19 @@
 use std::sync::Arc;
 
 use axum::http::StatusCode;
-use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use serde::Serialize;
 use serde_json::{Value, json};
 use timepoint_engine::lifecycle::{Actor, Command, CommandRefusal, RunEvent, RunState};
 use timepoint_engine::{RequestRefusal, RunRequest};
-use timepoint_timetable::{Timetable, UnixTime};
+use timepoint_timetable::Timetable;
 
 use super::{lifecycle, run_queries};
 use crate::access::Role;
-use crate::fields::Type::{Choice, Count, Id, Object, Text};
+use crate::fields::Type::{Choice, Count, Id, Json, Text};
 use crate::fields::{self, Document, Errors, Extent, Field, optional, required, text};
 use crate::http::{self, Call, Failure, Reply};
+use crate::inputs::{contract, timestamps};
 use crate::registry::kinds::{OPERATOR, VEHICLE};
 
 const RELATIONSHIPS: &[&str] =
@@ -31,7 +32,8 @@ pub const CREATE: &[Field] = &[
     optional("start_date", Text),
     optional("start_time", Text),
 ];
-pub const UPDATE: &[Field] = &[required("event", Id), optional("details", Object(|_| Ok(())))];
+pub const UPDATE: &[Field] =
+    &[required("event", Id), optional("details", Json(fields::is::<Document>))];
 const DETAILS: &[Field] = &[
     optional("stop_id", Id),
     optional("short_turn_stop_id", Id),
@@ -170,13 +172,17 @@ fn command(body: &[u8], actor: Actor) -> Result<Option<Command>, Errors> {
         .ok_or_else(|| Errors::of("event", format!("\"{name}\" is not a valid choice.")))?;
     let details = given.get("details").and_then(Value::as_object).cloned().unwrap_or_default();
     let details = fields::read(&details, DETAILS, Extent::Whole)?;
+    let last_seen = text(&details, "last_seen_at").map(|time| {
+        timestamps::read(contract::Value::Text(time), &TimeZone::UTC)
+            .ok_or(Errors::of("last_seen_at", "Expected an ISO 8601 time."))
+    });
     let stop = if event == RunEvent::ShortTurn { "short_turn_stop_id" } else { "stop_id" };
     Ok(Some(Command {
         event,
         actor,
         stop_id: text(&details, stop).map(String::from),
         speed_mps: parsed(&details, "speed")?,
-        last_seen: parsed::<Timestamp>(&details, "last_seen_at")?.map(UnixTime::from),
+        last_seen: last_seen.transpose()?,
     }))
 }
 

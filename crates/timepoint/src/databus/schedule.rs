@@ -74,7 +74,7 @@ pub fn routes() -> impl Iterator<Item = Route> {
             (*form != Form::Lines).then_some(one),
         ]
     });
-    routes.flatten().map(Route::public)
+    routes.flatten().map(Route::for_riders)
 }
 
 async fn list(call: Call, resource: &'static Resource) -> Reply {

@@ -19,16 +19,20 @@ use crate::server::Pending;
 struct Trace {
     name: &'static str,
     /// Whether a report has a row in this trace, and that row's own fields.
-    has: fn(&StoredReport) -> bool,
+    has: Option<fn(&StoredReport) -> bool>,
     fields: fn(&StoredReport) -> Option<Value>,
 }
 
 static TRACES: [Trace; 4] = [
-    Trace { name: "position", has: |it| it.past.report.fix.is_some(), fields: position },
-    Trace { name: "stop-status", has: |it| it.stop.is_some(), fields: stop_status },
-    Trace { name: "occupancy", has: |it| it.past.report.occupancy.is_some(), fields: occupancy },
+    Trace { name: "position", has: Some(|it| it.past.report.fix.is_some()), fields: position },
+    Trace { name: "stop-status", has: Some(|it| it.stop.is_some()), fields: stop_status },
+    Trace {
+        name: "occupancy",
+        has: Some(|it| it.past.report.occupancy.is_some()),
+        fields: occupancy,
+    },
     // Nothing judges congestion, so nothing is on record.
-    Trace { name: "congestion", has: |_| false, fields: |_| None },
+    Trace { name: "congestion", has: None, fields: |_| None },
 ];
 
 pub fn names() -> impl Iterator<Item = &'static str> {
@@ -49,34 +53,33 @@ pub fn routes() -> impl Iterator<Item = Route> {
 
 async fn list(call: Call, trace: &'static Trace) -> Reply {
     let (hub, page, snapshot) = (call.hub(), Page::of(&call)?, call.live()?.snapshot());
+    let Some(is_wanted) = trace.has else { return crate::http::json([(); 0]) };
     hub.flush(Pending::Anything).await;
-    let (run, mut vehicle_id) =
-        (call.parse("run")?.map(RunId), call.text("vehicle").map(String::from));
-    if vehicle_id.as_ref().is_some_and(|id| hub.registrar.current().get(&VEHICLE, id).is_none()) {
-        return Err(Errors::of("vehicle", "There is no such vehicle.").into());
-    }
-    let mut received = UnixTime(0)..=UnixTime::NEVER;
-    if let Some(id) = run {
-        let run = hub.store.run(id).await?.ok_or(Errors::of("run", "There is no such run."))?;
-        vehicle_id.get_or_insert_with(|| run.vehicle_id.to_string());
-        received = run.requested.into()..=if run.state.is_final() {
-            run.changed.into()
-        } else {
-            UnixTime::NEVER
-        };
-    }
+    let (run, vehicle_id) = (call.parse("run")?.map(RunId), call.text("vehicle").map(String::from));
+    let is_unknown =
+        vehicle_id.as_ref().is_some_and(|id| hub.registrar.current().get(&VEHICLE, id).is_none());
+    let whose = match run {
+        Some(id) => ReportFilter::of_run(
+            &hub.store.run(id).await?.ok_or(Errors::of("run", "There is no such run."))?,
+        ),
+        None => ReportFilter::all(),
+    };
     let time = |name| Ok::<_, crate::http::Failure>(call.parse::<Instant>(name)?.map(|it| it.0));
     let period = time("since")?.unwrap_or_default()..=time("until")?.unwrap_or(UnixTime::NEVER);
+    let vehicle_id = vehicle_id.or(whose.vehicle_id);
     let filter = ReportFilter {
         vehicle_id,
-        run,
         period,
-        received,
-        is_wanted: trace.has,
+        is_wanted,
         offset: page.offset,
         limit: page.length,
+        ..whose
     };
     let mut reports = hub.store.reports(filter).await?;
+    // A vehicle that has been deleted still has its past.
+    if is_unknown && reports.is_empty() {
+        return Err(Errors::of("vehicle", "There is no such vehicle.").into());
+    }
     reports.sort_by_key(StoredReport::time);
     let origin = call.origin();
     lists::array(&reports, |stored| {

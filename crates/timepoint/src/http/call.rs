@@ -10,8 +10,9 @@ use axum::http::request::Parts;
 use axum::http::{HeaderName, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use timepoint_store::StoreError;
+use timepoint_views::golemio::ApiError;
 
 use super::{App, Peer};
 use crate::access::Grant;
@@ -104,20 +105,37 @@ impl Call {
     }
 }
 
-pub struct Failure(Box<Response>);
+pub struct Failure(Box<Refusal>);
+
+struct Refusal {
+    status: StatusCode,
+    body: Value,
+    header: Option<(HeaderName, String)>,
+}
 
 impl Failure {
-    /// In Databús's usual form.
     pub fn new(status: StatusCode, detail: impl Display) -> Self {
         Self::json(status, json!({ "detail": detail.to_string() }))
     }
 
     pub fn json(status: StatusCode, body: impl Serialize) -> Self {
-        Self(Box::new((status, Json(body)).into_response()))
+        Self(Box::new(Refusal { status, body: json!(body), header: None }))
     }
 
-    pub fn with(self, name: HeaderName, value: impl Display) -> Self {
-        Self(Box::new(([(name, value.to_string())], *self.0).into_response()))
+    pub fn with(mut self, name: HeaderName, value: impl Display) -> Self {
+        self.0.header = Some((name, value.to_string()));
+        self
+    }
+
+    /// A plain `detail` is Databús's form of error. Under Golemio's paths it takes Golemio's.
+    pub(super) fn at(self, path: &str) -> Response {
+        let Refusal { status, body, header } = *self.0;
+        let is_golemio = path.starts_with("/v") || path.starts_with("/input-gateway/");
+        let translated = body["detail"]
+            .as_str()
+            .filter(|_| is_golemio)
+            .map(|detail| ApiError::new(status.as_u16(), detail).body);
+        (status, header.map(|header| [header]), Json(translated.unwrap_or(body))).into_response()
     }
 
     pub fn not_found() -> Self {
@@ -133,9 +151,9 @@ impl Failure {
     }
 }
 
-impl IntoResponse for Failure {
-    fn into_response(self) -> Response {
-        *self.0
+impl From<ApiError> for Failure {
+    fn from(ApiError { status, body }: ApiError) -> Self {
+        Self::json(StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_REQUEST), body)
     }
 }
 

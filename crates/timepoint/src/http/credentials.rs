@@ -6,8 +6,8 @@ use std::net::IpAddr;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, Uri, header};
 
-use super::{Failure, Route};
-use crate::access::Grant;
+use super::{Failure, Peer, Route};
+use crate::access::{Caller, Grant, Roles};
 use crate::server::{Hub, Input};
 
 /// Any of these means that a proxy has passed the request on from somewhere else.
@@ -15,9 +15,24 @@ const FORWARDING: [&str; 6] =
     ["forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip"];
 
 pub async fn check(route: &Route, head: &Parts, hub: &Hub) -> Result<Option<Grant>, Failure> {
+    let grant = judge(route, head, hub).await?;
+    if let Some(limit) = hub.access.rider_limit.as_ref().filter(|_| route.is_for_riders) {
+        let address = head.extensions.get().map(|peer: &Peer| Caller::Address(peer.address.ip()));
+        let caller =
+            grant.as_ref().and_then(|grant| grant.token_id.clone()).map(Caller::Token).or(address);
+        if let Some(Err(secs)) = caller.map(|caller| limit.admit(&caller)) {
+            return Err(Failure::new(StatusCode::TOO_MANY_REQUESTS, "Too many requests.")
+                .with(header::RETRY_AFTER, secs));
+        }
+    }
+    Ok(grant)
+}
+
+async fn judge(route: &Route, head: &Parts, hub: &Hub) -> Result<Option<Grant>, Failure> {
+    let roles =
+        route.roles.or((route.is_for_riders && hub.access.riders_need_token).then_some(Roles::ALL));
     // Databús's app signs out on a 401, wherever it gets one. Golemio's clients send keys of their own.
-    let is_judged =
-        route.roles.is_some() || route.path.starts_with("/api/") && route.method.is_safe();
+    let is_judged = roles.is_some() || route.path.starts_with("/api/") && route.method.is_safe();
     if !is_judged {
         return Ok(None);
     }
@@ -40,7 +55,7 @@ pub async fn check(route: &Route, head: &Parts, hub: &Hub) -> Result<Option<Gran
         ),
         None => (hub.access.trusts_local && is_local(&head.headers)).then_some(Grant::ADMIN),
     };
-    match (route.roles, &grant) {
+    match (roles, &grant) {
         (Some(_), None) => Err(unauthorized("Authentication credentials were not provided.")),
         (Some(roles), Some(grant)) if !roles.has(grant.role) => Err(Failure::forbidden()),
         _ => Ok(grant),

@@ -1,19 +1,18 @@
 //! The feeds as of one second. All of an edition's feeds come from one snapshot, so they agree,
 //! and each is built only if somebody asks for it.
 
-use std::io::Write;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::Bytes;
-use flate2::Compression;
-use flate2::write::GzEncoder;
 use foldhash::HashMap;
 use timepoint_engine::Snapshot;
 use timepoint_timetable::UnixTime;
+use timepoint_views::alerts::Alerts;
 use timepoint_views::gtfs_realtime::{FeedKind, FeedWriter, Format};
 use tokio::sync::OnceCell;
 use tokio::task::block_in_place;
 
+use super::gzip;
 use crate::server::Live;
 
 /// An unchanged feed gets a new timestamp this often. Consumers want one within 20 or 30 s.
@@ -37,6 +36,7 @@ pub struct Editions {
 pub struct Edition {
     pub time: UnixTime,
     pub snapshot: Arc<Snapshot>,
+    alerts: Arc<Alerts>,
     /// Until when it holds if the engine publishes nothing new.
     good_until: UnixTime,
     bodies: HashMap<FeedFile, Body>,
@@ -54,16 +54,17 @@ impl Editions {
         Self { current: Mutex::default(), writers }
     }
 
-    pub fn current(&self, live: &Live) -> Arc<Edition> {
+    pub fn current(&self, live: &Live, alerts: &Arc<Alerts>) -> Arc<Edition> {
         let mut current = self.current.lock().unwrap_or_else(PoisonError::into_inner);
         let (snapshot, now) = live.now();
         let holds = |edition: &Arc<Edition>| {
-            let is_unchanged =
-                Arc::ptr_eq(&edition.snapshot, &snapshot) && now <= edition.good_until;
+            let is_unchanged = Arc::ptr_eq(&edition.snapshot, &snapshot)
+                && Arc::ptr_eq(&edition.alerts, alerts)
+                && now <= edition.good_until;
             now > edition.time - CLOCK_STEP_SECS && (now <= edition.time || is_unchanged)
         };
         current.take_if(|edition| !holds(edition));
-        current.get_or_insert_with(|| Arc::new(Edition::new(snapshot, now))).clone()
+        current.get_or_insert_with(|| Arc::new(Edition::new(snapshot, alerts.clone(), now))).clone()
     }
 
     pub async fn body(
@@ -75,11 +76,14 @@ impl Editions {
         let body = &edition.bodies[&file];
         let write = || {
             let mut writer = self.writers[&file].lock().unwrap_or_else(PoisonError::into_inner);
-            Bytes::from(writer.write(&edition.snapshot, edition.time))
+            Bytes::from(writer.write(&edition.snapshot, &edition.alerts, edition.time))
         };
         let plain = body.plain.get_or_init(async || block_in_place(write)).await;
         if gzipped {
-            body.gzipped.get_or_try_init(async || block_in_place(|| gzip(plain))).await.cloned()
+            body.gzipped
+                .get_or_try_init(async || block_in_place(|| gzip::compress(plain)))
+                .await
+                .cloned()
         } else {
             Ok(plain.clone())
         }
@@ -87,17 +91,10 @@ impl Editions {
 }
 
 impl Edition {
-    fn new(snapshot: Arc<Snapshot>, time: UnixTime) -> Self {
+    fn new(snapshot: Arc<Snapshot>, alerts: Arc<Alerts>, time: UnixTime) -> Self {
         let vehicles = snapshot.vehicles(time).map(|vehicle| vehicle.live_until);
         let lapses = vehicles.chain(snapshot.trips(time).map(|trip| trip.live_until));
         let good_until = lapses.fold(time + REFRESH_SECS - 1, UnixTime::min);
-        Self { time, snapshot, good_until, bodies: for_each_file(|_| Body::default()) }
+        Self { time, snapshot, alerts, good_until, bodies: for_each_file(|_| Body::default()) }
     }
-}
-
-/// An edition lasts a second, so the fastest level pays best.
-fn gzip(plain: &[u8]) -> std::io::Result<Bytes> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
-    encoder.write_all(plain)?;
-    Ok(encoder.finish()?.into())
 }

@@ -8,12 +8,12 @@ use headers::{ETag, HeaderMapExt, IfModifiedSince, IfNoneMatch, LastModified};
 use timepoint_views::gtfs_realtime::{FeedKind, Format};
 
 use super::editions::FeedFile;
-use super::{Call, Failure, Reply};
+use super::{Call, Failure, Reply, gzip};
 
 pub async fn realtime(call: Call) -> Reply {
     let (app, request) = (&call.app, &call.head.headers);
     let file = feed_file(&call.parameter).ok_or_else(Failure::not_found)?;
-    let edition = app.editions.current(call.live()?);
+    let edition = app.editions.current(call.live()?, &app.hub.registrar.current().alerts);
     let modified = SystemTime::UNIX_EPOCH + Duration::from_secs(edition.time.0.max(0) as u64);
     // Weak, because the gzipped body shares it.
     let tag =
@@ -37,7 +37,7 @@ pub async fn realtime(call: Call) -> Reply {
     let content_type =
         if file.1 == Format::Json { "application/json" } else { "application/x-protobuf" };
     headers.insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
-    let gzipped = accepts_gzip(request);
+    let gzipped = gzip::is_accepted(request);
     if gzipped {
         headers.insert(header::CONTENT_ENCODING, HeaderValue::from_static("gzip"));
     }
@@ -67,14 +67,4 @@ fn feed_file(name: &str) -> Option<FeedFile> {
         _ => return None,
     };
     Some((FeedKind::ALL.into_iter().find(|kind| kind.name() == stem)?, format))
-}
-
-fn accepts_gzip(request: &HeaderMap) -> bool {
-    let lists =
-        request.get_all(header::ACCEPT_ENCODING).iter().filter_map(|list| list.to_str().ok());
-    lists.flat_map(|list| list.split(',')).any(|entry| {
-        let (coding, quality) = entry.split_once(';').unwrap_or((entry, "q=1"));
-        let quality = quality.trim().trim_start_matches(['q', 'Q', '=']).parse::<f32>();
-        coding.trim().eq_ignore_ascii_case("gzip") && quality.is_ok_and(|quality| quality > 0.0)
-    })
 }

@@ -1,11 +1,11 @@
 //! The HTTP interface. One table of [`routes`] makes the router, the access rules and the `OpenAPI`
 //! document, so that none of them can miss a route.
 
-mod boards;
 mod call;
 mod credentials;
 mod editions;
 mod feeds;
+pub mod gzip;
 mod openapi;
 mod operations;
 mod route;
@@ -14,16 +14,17 @@ mod telemetry;
 pub mod websocket;
 
 use std::net::SocketAddr;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use axum::Router;
-use axum::http::{HeaderName, Request, StatusCode, header};
+use axum::http::{HeaderName, Request, StatusCode, Uri, header};
 pub use call::{Call, Failure, Reply, json};
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 pub use route::Route;
+use timepoint_views::golemio::Map;
 use tokio_util::either::Either;
 use tower_http::cors::{AllowHeaders, Any, CorsLayer};
 use tower_service::Service as _;
@@ -38,6 +39,7 @@ const HEAD_TIMEOUT: Duration = Duration::from_secs(75);
 pub struct App {
     pub hub: Arc<Hub>,
     pub status: Status,
+    pub map: Mutex<Map>,
     broker: Arc<Broker>,
     editions: editions::Editions,
 }
@@ -54,7 +56,13 @@ pub struct Peer {
 
 impl App {
     pub fn new(hub: Arc<Hub>, broker: Arc<Broker>) -> Arc<Self> {
-        Arc::new(Self { hub, status: Status::new(), broker, editions: editions::Editions::new() })
+        Arc::new(Self {
+            hub,
+            status: Status::new(),
+            map: Mutex::default(),
+            broker,
+            editions: editions::Editions::new(),
+        })
     }
 
     pub fn service(self: &Arc<Self>) -> Service {
@@ -67,9 +75,11 @@ impl App {
         let router = routes::all()
             .into_iter()
             .fold(Router::new(), |router, route| route.add_to(router, self));
-        let router = router.fallback(async || Failure::not_found()).method_not_allowed_fallback(
-            async || Failure::new(StatusCode::METHOD_NOT_ALLOWED, "Method not allowed."),
-        );
+        let router = router
+            .fallback(async |uri: Uri| Failure::not_found().at(uri.path()))
+            .method_not_allowed_fallback(async |uri: Uri| {
+                Failure::new(StatusCode::METHOD_NOT_ALLOWED, "Method not allowed.").at(uri.path())
+            });
         // Giving the state builds each route once, and not for every request.
         Service(router.layer(cors).with_state(()))
     }

@@ -29,6 +29,8 @@ pub struct Route {
     pub(super) summary: String,
     /// `None` is everybody.
     pub(super) roles: Option<Roles>,
+    /// Settings may limit it, or make it need a token.
+    pub(super) is_for_riders: bool,
     pub(super) query: Vec<&'static str>,
     pub(super) body: Body,
     pub(super) takes_token_in_url: bool,
@@ -57,6 +59,7 @@ impl Route {
             path: path.into(),
             summary: summary.into(),
             roles: Some(Roles::ADMIN),
+            is_for_riders: false,
             query: Vec::new(),
             body: Body::None,
             takes_token_in_url: false,
@@ -67,6 +70,10 @@ impl Route {
 
     pub fn public(self) -> Self {
         Self { roles: None, ..self }
+    }
+
+    pub fn for_riders(self) -> Self {
+        Self { roles: None, is_for_riders: true, ..self }
     }
 
     pub fn open_to(self, roles: Roles) -> Self {
@@ -107,7 +114,7 @@ impl Route {
         );
         let (route, app) = (Arc::new(self), app.clone());
         let answer = on(method, async move |request: Request| {
-            route.answer(app, request).await.into_response()
+            route.answer(app, request).await.unwrap_or_else(|failure| failure.at(&route.path))
         });
         match path.strip_suffix('/') {
             Some("") => router,

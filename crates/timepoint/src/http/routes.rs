@@ -1,27 +1,13 @@
-//! Every route. Databús's are listed in its own folder.
+//! Every route. Databús's and Golemio's are listed in their own folders.
 
 use axum::http::StatusCode;
 
-use super::{Route, boards, feeds, openapi, operations, telemetry, websocket};
+use super::{Route, feeds, openapi, operations, telemetry, websocket};
 use crate::access::Roles;
-use crate::databus;
+use crate::{databus, golemio};
 
 pub fn all() -> Vec<Route> {
-    let feed = "A GTFS-Realtime feed: vehicle_positions, trip_updates or alerts, with .pb or .json";
-    let board = [
-        "ids",
-        "minutesBefore",
-        "minutesAfter",
-        "timeFrom",
-        "preferredTimezone",
-        "mode",
-        "order",
-        "filter",
-        "skip",
-        "limit",
-        "total",
-        "offset",
-    ];
+    let feed = "A GTFS-Realtime feed: vehicle_positions, trip_updates, alerts, pid_feed or pid_display_alerts, with .pb or .json";
     let osmand = ["id", "lat", "lon", "timestamp", "speed", "bearing", "valid", "trip_id"];
     let from_tracker = |line, summary| {
         Route::new(line, summary, telemetry::tracker).open_to(Roles::REPORTERS).token_in_url()
@@ -69,13 +55,11 @@ pub fn all() -> Vec<Route> {
             "The timetable in force, as it was published",
             feeds::schedule,
         )
-        .public(),
-        Route::new("GET /feed/realtime/{file}", feed, feeds::realtime).public(),
-        Route::new("GET /v2/vehiclepositions/gtfsrt/{file}", feed, feeds::realtime).public(),
-        Route::new("GET /v2/pid/departureboards", "A departure board", boards::departure_board)
-            .public()
-            .query(board),
+        .for_riders(),
+        Route::new("GET /feed/realtime/{file}", feed, feeds::realtime).for_riders(),
+        Route::new("GET /v2/vehiclepositions/gtfsrt/{file}", feed, feeds::realtime).for_riders(),
     ];
     routes.extend(databus::routes());
+    routes.extend(golemio::routes());
     routes
 }

@@ -21,7 +21,18 @@ pub const NUMBER_FIELDS: [&str; 7] = [
     "occupancy_percentage",
     "occupancy_count",
 ];
-pub const HINT_FIELDS: [&str; 5] = ["trip_id", "start_date", "start_time", "route_id", "block_id"];
+pub const HINT_FIELDS: [&str; 10] = [
+    "trip_id",
+    "start_date",
+    "start_time",
+    "route_id",
+    "block_id",
+    "run_number",
+    "line",
+    "trip_number",
+    "scheduled_time",
+    "trip_ended",
+];
 
 /// 540 km/h, which no train in service reaches.
 const SPEED_MPS: RangeInclusive<f64> = 0.0..=150.0;
@@ -160,6 +171,14 @@ impl<'a, F: Fn(&'static str) -> Value<'a>> Fields<F> {
             start_time: self.parsed("start_time")?,
             route_id: self.id("route_id")?,
             block_id: self.id("block_id")?,
+            run_number: self.parsed("run_number")?,
+            line: self.id("line")?,
+            trip_number: self.parsed("trip_number")?,
+            scheduled_time: self.whole("scheduled_time", TIMESTAMP)?.map(UnixTime),
+            trip_ended: matches!(
+                self.0("trip_ended"),
+                Value::Flag(true) | Value::Integer(1) | Value::Text("true" | "1")
+            ),
         })
     }
 

@@ -52,6 +52,11 @@ pub fn write(report: &Report) -> serde_json::Value {
         "start_time": hints.start_time.map(|time| time.to_string()),
         "route_id": hints.route_id.as_deref(),
         "block_id": hints.block_id.as_deref(),
+        "run_number": hints.run_number,
+        "line": hints.line.as_deref(),
+        "trip_number": hints.trip_number,
+        "scheduled_time": hints.scheduled_time.map(|time| time.0),
+        "trip_ended": hints.trip_ended.then_some(true),
     });
     if let Some(fields) = json.as_object_mut() {
         fields.retain(|_, value| !value.is_null());

@@ -6,5 +6,5 @@ pub(crate) mod log_file;
 pub(crate) mod mqtt;
 pub(crate) mod polling;
 pub(crate) mod sensors;
-mod timestamps;
+pub(crate) mod timestamps;
 pub(crate) mod traccar;

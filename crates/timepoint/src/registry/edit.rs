@@ -7,8 +7,8 @@ use serde_json::Value;
 use timepoint_store::{Resource, StoreError};
 use uuid::Uuid;
 
-use super::Registry;
-use super::kinds::{self, EQUIPMENT, EQUIPMENT_LOG, Kind, OPERATOR, SENSOR, TOKEN, VEHICLE};
+use super::kinds::{self, ALERT, EQUIPMENT, EQUIPMENT_LOG, Kind, OPERATOR, SENSOR, TOKEN, VEHICLE};
+use super::{Registry, notice_kinds};
 use crate::fields::{Document, Errors, Field, Type, text};
 use crate::inputs::sensors;
 
@@ -75,7 +75,7 @@ impl Edit {
         let is_new =
             |field: &&str| given.get(*field).is_some_and(|value| Some(value) != old.get(*field));
         if kind == &OPERATOR && CREDENTIALS.iter().any(is_new) {
-            self.delete_tokens(|token| {
+            self.delete_all(&TOKEN, |_, token| {
                 text(token, "operator") == Some(id) && token.contains_key("is_login")
             });
         }
@@ -94,9 +94,41 @@ impl Edit {
                 return Err(EditError::InUse(other.name, other_id.to_string()));
             }
         }
-        self.delete_tokens(|token| refers(&TOKEN, token));
+        self.delete_all(&TOKEN, |_, token| refers(&TOKEN, token));
         self.put(kind, id, None);
         Ok(())
+    }
+
+    /// Puts an input's document in place of any that has this id. One that is unchanged is left alone.
+    pub fn replace(
+        &mut self,
+        kind: &'static Kind,
+        id: &str,
+        given: Document,
+    ) -> Result<(), EditError> {
+        let old = self.registry.get(kind, id).cloned().unwrap_or_default();
+        let kept: Document =
+            old.clone().into_iter().filter(|(name, _)| name == "created_at").collect();
+        let content =
+            |document: Document| document.into_iter().filter(|(name, _)| name != "updated_at");
+        if content(old).eq(content(self.completed(kind, kept.clone(), given.clone()))) {
+            return Ok(());
+        }
+        self.save(kind, id, kept, given)
+    }
+
+    /// Deletes each resource of a kind that nothing refers to, and that `is_meant`.
+    pub fn delete_all(&mut self, kind: &'static Kind, is_meant: impl Fn(&str, &Document) -> bool) {
+        let before = self.registry.clone();
+        for (id, _) in before.all(kind).filter(|(id, document)| is_meant(id, document)) {
+            self.put(kind, id, None);
+        }
+    }
+
+    /// Registers a vehicle if it is new, and changes the fields that are given.
+    pub fn describe_vehicle(&mut self, id: &str, given: Document) -> Result<(), EditError> {
+        self.register_vehicle(id)?;
+        self.update(&VEHICLE, id, given)
     }
 
     /// A vehicle of which only the id is known.
@@ -111,13 +143,8 @@ impl Edit {
         self.registry.get(kind, id).ok_or_else(|| EditError::NotFound(kind.name, id.into()))
     }
 
-    fn save(
-        &mut self,
-        kind: &'static Kind,
-        id: &str,
-        mut document: Document,
-        given: Document,
-    ) -> Result<(), EditError> {
+    /// With the defaults and the times.
+    fn completed(&self, kind: &Kind, mut document: Document, given: Document) -> Document {
         document.extend(given);
         document.retain(|name, value| name != "id" && !value.is_null());
         for &Field { name, of, default, .. } in kind.fields {
@@ -127,6 +154,17 @@ impl Edit {
                 document.entry(name).or_insert(default);
             }
         }
+        document
+    }
+
+    fn save(
+        &mut self,
+        kind: &'static Kind,
+        id: &str,
+        old: Document,
+        given: Document,
+    ) -> Result<(), EditError> {
+        let document = self.completed(kind, old, given);
         self.check(kind, id, &document)?;
         if kind == &EQUIPMENT {
             let mut row = document.clone();
@@ -143,6 +181,9 @@ impl Edit {
                 return Err(Errors::of(field, format!("There is no {to} {named:?}.")));
             }
         }
+        if kind == &ALERT {
+            notice_kinds::check_alert(document)?;
+        }
         let has_its_username = |(other_id, other): (&std::sync::Arc<str>, &Document)| {
             &**other_id != id && other.get("username") == document.get("username")
         };
@@ -155,13 +196,6 @@ impl Edit {
                 Err(Errors::of(field, "A polled sensor needs this field."))
             }
             _ => Ok(()),
-        }
-    }
-
-    fn delete_tokens(&mut self, is_meant: impl Fn(&Document) -> bool) {
-        let before = self.registry.clone();
-        for (id, _) in before.all(&TOKEN).filter(|(_, token)| is_meant(token)) {
-            self.put(&TOKEN, id, None);
         }
     }
 

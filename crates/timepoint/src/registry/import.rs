@@ -85,8 +85,7 @@ impl FleetList {
             for (line, id, vehicle) in vehicles {
                 let is_known = edit.registry.get(&VEHICLE, &id).is_some();
                 *(if is_known { &mut imported.updated } else { &mut imported.added }) += 1;
-                let saved =
-                    edit.register_vehicle(&id).and_then(|()| edit.update(&VEHICLE, &id, vehicle));
+                let saved = edit.describe_vehicle(&id, vehicle);
                 saved
                     .map_err(|error| Errors::of("file", format!("{file} line {line}: {error}")))?;
             }

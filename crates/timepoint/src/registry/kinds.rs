@@ -1,7 +1,8 @@
 //! Each kind of resource, with Databús's names for its fields.
 
+pub use super::notice_kinds::{ALERT, PRESET, SERVICE_CHANGE};
 use crate::access::{Role, Roles};
-use crate::fields::Type::{Choice, Flag, Id, Many, Object, One, Secret, Stamp, Text, Texts, Url};
+use crate::fields::Type::{Choice, Flag, Id, Json, Many, One, Secret, Stamp, Text, Texts, Url};
 use crate::fields::{Field, defaulted, optional, required};
 use crate::inputs::sensors::Mapping;
 
@@ -9,12 +10,30 @@ pub struct Kind {
     /// Also its path under `/api/`.
     pub name: &'static str,
     pub fields: &'static [Field],
-    /// Only an admin writes.
     pub readers: Roles,
+    pub writes: Writes,
 }
 
-pub static ALL: [&Kind; 8] =
-    [&COMPANY, &OPERATOR, &DATA_PROVIDER, &VEHICLE, &EQUIPMENT, &EQUIPMENT_LOG, &SENSOR, &TOKEN];
+#[derive(Clone, Copy)]
+pub enum Writes {
+    None,
+    AddAndDelete(Roles),
+    All(Roles),
+}
+
+pub static ALL: [&Kind; 11] = [
+    &COMPANY,
+    &OPERATOR,
+    &DATA_PROVIDER,
+    &VEHICLE,
+    &EQUIPMENT,
+    &EQUIPMENT_LOG,
+    &SENSOR,
+    &TOKEN,
+    &ALERT,
+    &SERVICE_CHANGE,
+    &PRESET,
+];
 
 pub fn named(name: &str) -> Option<&'static Kind> {
     ALL.into_iter().find(|kind| kind.name == name)
@@ -26,7 +45,7 @@ impl PartialEq for Kind {
     }
 }
 
-const ID: Field = optional("id", Id);
+pub(super) const ID: Field = optional("id", Id);
 const AMENITY: &[&str] = &["NO_VALUE", "UNKNOWN", "AVAILABLE", "UNAVAILABLE"];
 /// GTFS's spellings, then Databús's.
 const WHEELCHAIR: &[&str] = &[
@@ -42,6 +61,7 @@ const STATUS: Field = defaulted("status", Choice(&["ACTIVE", "INACTIVE"]), r#""A
 pub static COMPANY: Kind = Kind {
     name: "company",
     readers: Roles::PEOPLE,
+    writes: Writes::All(Roles::ADMIN),
     fields: &[
         ID,
         required("name", Text),
@@ -59,6 +79,7 @@ pub static COMPANY: Kind = Kind {
 pub static OPERATOR: Kind = Kind {
     name: "operator",
     readers: Roles::STAFF,
+    writes: Writes::All(Roles::ADMIN),
     fields: &[
         ID,
         required("username", Id),
@@ -77,6 +98,7 @@ pub static OPERATOR: Kind = Kind {
 pub static DATA_PROVIDER: Kind = Kind {
     name: "data-provider",
     readers: Roles::STAFF,
+    writes: Writes::All(Roles::ADMIN),
     fields: &[
         ID,
         required("name", Text),
@@ -91,11 +113,15 @@ pub static DATA_PROVIDER: Kind = Kind {
 pub static VEHICLE: Kind = Kind {
     name: "vehicle",
     readers: Roles::PEOPLE,
+    writes: Writes::All(Roles::ADMIN),
     fields: &[
         ID,
         required("company", One("company")),
         required("license_plate", Text),
         optional("label", Text),
+        optional("manufacturer", Text),
+        optional("model", Text),
+        optional("operator_name", Text),
         optional("wheelchair_accessible", Choice(WHEELCHAIR)),
         optional("wifi", Choice(AMENITY)),
         optional("air_conditioning", Choice(AMENITY)),
@@ -111,6 +137,7 @@ pub static VEHICLE: Kind = Kind {
 pub static EQUIPMENT: Kind = Kind {
     name: "equipment",
     readers: Roles::STAFF,
+    writes: Writes::All(Roles::ADMIN),
     fields: &[
         ID,
         required("data_provider", One("data-provider")),
@@ -131,6 +158,7 @@ pub static EQUIPMENT: Kind = Kind {
 pub static EQUIPMENT_LOG: Kind = Kind {
     name: "equipment-log",
     readers: Roles::STAFF,
+    writes: Writes::None,
     fields: &[
         ID,
         optional("equipment", Id),
@@ -150,6 +178,7 @@ pub static EQUIPMENT_LOG: Kind = Kind {
 pub static SENSOR: Kind = Kind {
     name: "sensor",
     readers: Roles::ADMIN,
+    writes: Writes::All(Roles::ADMIN),
     fields: &[
         ID,
         required("equipment", One("equipment")),
@@ -157,7 +186,7 @@ pub static SENSOR: Kind = Kind {
         STATUS,
         defaulted("source_type", Choice(&["mqtt", "http", "both"]), r#""mqtt""#),
         optional("source_http_url", Url),
-        optional("source_json_mapping", Object(|json| Mapping::read(json).map(drop))),
+        optional("source_json_mapping", Json(|json| Mapping::read(json).map(drop))),
         provides("provides_vehicle"),
         provides("provides_operator"),
         provides("provides_run"),
@@ -182,6 +211,7 @@ const fn provides(name: &'static str) -> Field {
 pub static TOKEN: Kind = Kind {
     name: "token",
     readers: Roles::ADMIN,
+    writes: Writes::AddAndDelete(Roles::ADMIN),
     fields: &[
         ID,
         required("role", Choice(&Role::NAMES)),

@@ -1,4 +1,5 @@
-//! The fleet registry: companies, operators, vehicles, their equipment, and tokens.
+//! The fleet registry: companies, operators, vehicles, their equipment and tokens; and with
+//! them, alerts and service changes.
 //!
 //! Every kind of resource is a JSON document described in [`kinds`], and one mechanism serves them
 //! all. The whole registry is in memory, and follows the store.
@@ -6,16 +7,19 @@
 mod edit;
 pub mod import;
 pub mod kinds;
+pub mod notice_kinds;
 
 use std::sync::Arc;
 
 use arc_swap::ArcSwap;
 pub use edit::{Edit, EditError};
 use jiff::Timestamp;
-use kinds::{Kind, TOKEN, VEHICLE};
+use kinds::{ALERT, Kind, PRESET, SERVICE_CHANGE, TOKEN, VEHICLE};
 use rpds::{HashTrieMapSync, RedBlackTreeMapSync};
-use timepoint_engine::{Description, Descriptions};
+use timepoint_engine::{Description, Descriptions, ServiceChange};
 use timepoint_store::{Resource, Store, StoreError};
+use timepoint_views::alerts::Alerts;
+use timepoint_views::golemio::Preset;
 use tokio::sync::{Mutex, watch};
 
 use crate::fields::{Document, text};
@@ -31,6 +35,9 @@ pub struct Registry {
     tokens: HashTrieMapSync<String, Arc<str>>,
     /// Of every vehicle.
     pub descriptions: Descriptions,
+    pub alerts: Arc<Alerts>,
+    pub changes: Arc<[ServiceChange]>,
+    pub presets: Arc<[Preset]>,
 }
 
 impl Registry {
@@ -72,6 +79,35 @@ impl Registry {
         self.by_kind.insert_mut(kind.into(), documents);
     }
 
+    /// Reads again each of the kinds that riders see, if it has changed since `before`.
+    fn read_notices(&mut self, before: &Self) {
+        let is_same =
+            |kind: &Kind| match (self.by_kind.get(kind.name), before.by_kind.get(kind.name)) {
+                (Some(now), Some(then)) => now.ptr_eq(then),
+                (now, _) => now.is_none(),
+            };
+        let [alerts, changes, presets] = [&ALERT, &SERVICE_CHANGE, &PRESET].map(is_same);
+        if !alerts {
+            self.alerts = Arc::new(Alerts::new(
+                self.all(&ALERT).filter_map(|(id, it)| notice_kinds::alert(id, it)).collect(),
+            ));
+        }
+        if !changes {
+            let mut in_order: Vec<_> = self.all(&SERVICE_CHANGE).map(|(_, it)| it).collect();
+            in_order.sort_by_cached_key(|it| {
+                text(it, "created_at").and_then(|time| time.parse::<Timestamp>().ok())
+            });
+            self.changes = in_order
+                .into_iter()
+                .filter_map(|it| notice_kinds::service_change(it).ok())
+                .collect();
+        }
+        if !presets {
+            self.presets =
+                self.all(&PRESET).filter_map(|(id, it)| notice_kinds::preset(id, it)).collect();
+        }
+    }
+
     fn catch_up(&mut self, resources: Vec<Resource>) -> Result<(), StoreError> {
         for Resource { kind, id, revision, document } in resources {
             let document = document.map(|json| serde_json::from_str(&json)).transpose();
@@ -89,10 +125,19 @@ impl Registry {
 fn describe(vehicle: &Document) -> Description {
     let wheelchair =
         text(vehicle, "wheelchair_accessible").and_then(|it| it.strip_prefix("WHEELCHAIR_"));
+    let has = |amenity| {
+        text(vehicle, amenity).filter(|it| it.ends_with("AVAILABLE")).map(|it| it == "AVAILABLE")
+    };
+    let model: Vec<_> =
+        ["manufacturer", "model"].into_iter().filter_map(|field| text(vehicle, field)).collect();
     Description {
         label: text(vehicle, "label").map(String::from),
         license_plate: text(vehicle, "license_plate").map(String::from),
         wheelchair_accessible: wheelchair.map(|it| !it.starts_with("IN")),
+        air_conditioned: has("air_conditioning"),
+        has_chargers: has("mobile_charging"),
+        model: (!model.is_empty()).then(|| model.join(" ")),
+        operator: text(vehicle, "operator_name").map(String::from),
     }
 }
 
@@ -156,6 +201,10 @@ impl Registrar {
         match change(&mut edit) {
             Ok(result) => {
                 let (registry, changes) = edit.finish();
+                if changes.is_empty() {
+                    stored.abandon().await?;
+                    return Ok(result);
+                }
                 stored.commit(&changes).await?;
                 self.publish(registry, revoked_elsewhere || revokes(&changes));
                 Ok(result)
@@ -164,7 +213,8 @@ impl Registrar {
         }
     }
 
-    fn publish(&self, registry: Registry, revokes: bool) {
+    fn publish(&self, mut registry: Registry, revokes: bool) {
+        registry.read_notices(&self.current());
         self.current.store(Arc::new(registry));
         if revokes {
             self.revocations.send_replace(());

@@ -8,6 +8,7 @@ use timepoint_engine::{Engine, Reason, Refusal, Report, RequestRefusal, RunReque
 use timepoint_store::{Facts, RunRecord, Step, TripRecord};
 use timepoint_timetable::Timetable;
 
+use crate::registry::Registry;
 use crate::timetables::Version;
 
 pub struct Desk {
@@ -25,6 +26,11 @@ impl Desk {
         let reason = outcome.reason;
         self.note_events();
         Ok(reason)
+    }
+
+    pub(super) fn follow(&mut self, registry: &Registry) {
+        self.engine.describe(&registry.descriptions);
+        self.engine.change_service(&registry.changes);
     }
 
     pub(super) fn tick(&mut self) {
@@ -64,6 +70,7 @@ impl Desk {
             operator_id: Some(operator_id),
             trip,
             state,
+            actor: Actor::System,
             requested,
             changed,
         });

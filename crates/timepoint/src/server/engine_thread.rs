@@ -45,6 +45,7 @@ pub fn start(
         published: None,
         failure: None,
         outage: Outage::default(),
+        read_outage: Outage::default(),
         logged: HashMap::default(),
     };
     let (running, ended) = oneshot::channel::<()>();
@@ -69,6 +70,7 @@ struct Worker {
     published: Option<u64>,
     failure: Option<Failure>,
     outage: Outage,
+    read_outage: Outage,
     logged: HashMap<Refusal, UnixTime>,
 }
 
@@ -76,6 +78,12 @@ struct Worker {
 struct Failure {
     since: Instant,
     is_rebuilt: bool,
+}
+
+impl Failure {
+    fn now() -> Self {
+        Self { since: Instant::now(), is_rebuilt: false }
+    }
 }
 
 impl Worker {
@@ -185,7 +193,7 @@ impl Worker {
             self.hub.metrics.set_store_failing(stored.is_err());
             if self.outage.note("store data", stored).is_none() {
                 self.waiting.clear();
-                self.failure = Some(Failure { since: Instant::now(), is_rebuilt: false });
+                self.failure = Some(Failure::now());
                 self.recover().await;
             }
         }
@@ -213,15 +221,20 @@ impl Worker {
     /// Goes back to what is stored and, after a rest, takes writes again.
     async fn recover(&mut self) {
         let Some(mut failure) = self.failure.take() else { return };
-        if !failure.is_rebuilt {
-            let Desk { timetable, version, now, .. } = &self.desk;
-            match recovery::rebuild(&self.hub.store, timetable.clone(), version.clone(), *now).await
-            {
-                Ok(desk) => (self.desk, self.published, failure.is_rebuilt) = (desk, None, true),
-                Err(error) => drop(self.outage.note("store data", Err::<(), _>(error))),
-            }
-        }
+        failure.is_rebuilt = failure.is_rebuilt || self.rebuild().await;
         self.failure = Some(failure).filter(|it| !it.is_rebuilt || it.since.elapsed() < REST);
+    }
+
+    /// Makes the engine afresh from the store, and says whether that worked.
+    async fn rebuild(&mut self) -> bool {
+        let Desk { timetable, version, now, .. } = &self.desk;
+        let rebuilt =
+            recovery::rebuild(&self.hub.store, timetable.clone(), version.clone(), *now).await;
+        let Some(desk) = self.read_outage.note("read the stored data", rebuilt) else {
+            return false;
+        };
+        (self.desk, self.published) = (desk, None);
+        true
     }
 
     /// Readers keep the old snapshot meanwhile, and writers wait in the queue.
@@ -242,17 +255,17 @@ impl Worker {
             return false;
         }
         (self.desk.timetable, self.desk.version) = (Arc::new(timetable), Arc::new(version));
-        self.failure = Some(Failure { since: Instant::now(), is_rebuilt: false });
-        self.recover().await;
-        self.failure.take_if(|it| it.is_rebuilt);
-        true
+        if !self.rebuild().await {
+            self.failure = Some(Failure::now());
+        }
+        self.failure.is_none()
     }
 
     fn publish(&mut self) {
         if self.failure.as_ref().is_some_and(|it| !it.is_rebuilt) {
             return;
         }
-        self.desk.engine.describe(&self.registry.descriptions);
+        self.desk.follow(&self.registry);
         let snapshot = self.desk.engine.snapshot();
         match self.published.replace(snapshot.revision) {
             Some(revision) if revision == snapshot.revision => return,
@@ -260,5 +273,8 @@ impl Worker {
             None => self.live.version.store(self.desk.version.clone()),
         }
         self.live.snapshot.store(Arc::new(snapshot.clone()));
+        if !self.live.published.is_closed() {
+            self.live.published.send_replace(());
+        }
     }
 }

@@ -9,6 +9,7 @@ use super::hub::Message;
 use super::{Clock, Hub, Live};
 use crate::cli::Retention;
 use crate::outage::Outage;
+use crate::registry::{Edit, notice_kinds};
 
 const TIDY_EVERY: Duration = Duration::from_mins(1);
 
@@ -39,8 +40,16 @@ pub async fn tidy(hub: Arc<Hub>, live: Arc<Live>, keep: Retention) -> anyhow::Re
             // Forgetting comes first, since on a full disk it makes the room that filing needs.
             hub.store.forget_reports(days_ago(keep.keep_reports)).await?;
             hub.store.forget_runs(days_ago(keep.keep_runs)).await?;
-            live.keeper.tidy(&hub.store, &live).await?;
-            hub.store.file_reports(live.clock.now()).await
+            if live.clock.now() <= now + 1 {
+                live.keeper.tidy(&hub.store, &live).await?;
+            }
+            hub.store.file_reports(live.clock.now()).await?;
+            hub.access.tidy();
+            let forget = |edit: &mut Edit| {
+                notice_kinds::forget(edit, days_ago(keep.keep_runs), now);
+                Ok(())
+            };
+            anyhow::Ok(hub.registrar.edit(live.clock.exact(), forget).await?)
         };
         outage.note("tidy the stored data", tidied.await);
         tokio::time::sleep(TIDY_EVERY).await;

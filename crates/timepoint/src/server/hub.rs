@@ -6,13 +6,14 @@ use arc_swap::ArcSwap;
 use timepoint_engine::{Refusal, Snapshot};
 use timepoint_store::Store;
 use timepoint_timetable::{ServiceDate, Timetable, UnixTime};
-use tokio::sync::{Notify, SetOnce, mpsc, oneshot};
+use timepoint_views::golemio::side_data::SideData;
+use tokio::sync::{Notify, SetOnce, mpsc, oneshot, watch};
 
 use super::metrics::Metrics;
 use super::{Clock, Desk};
 use crate::access::Access;
 use crate::inputs::contract::Checked;
-use crate::registry::Registrar;
+use crate::registry::{Edit, EditError, Registrar};
 use crate::timetables::{Keeper, Version};
 
 /// When the queue is full, senders wait, and TCP passes the wait on to the devices.
@@ -65,6 +66,9 @@ pub enum Input {
     Poll,
     Sensor,
     Phone,
+    Mpvnet,
+    Tcp,
+    Jis,
 }
 
 impl Input {
@@ -75,6 +79,9 @@ impl Input {
             Self::Poll => "poll",
             Self::Sensor => "sensor",
             Self::Phone => "phone",
+            Self::Mpvnet => "mpvnet",
+            Self::Tcp => "tcp",
+            Self::Jis => "jis",
         }
     }
 }
@@ -86,6 +93,7 @@ pub struct Hub {
     pub store: Store,
     pub registrar: Arc<Registrar>,
     pub access: Access,
+    pub side: ArcSwap<SideData>,
     pub metrics: Metrics,
     /// Told when transitions have been stored.
     pub transitions: Notify,
@@ -94,6 +102,8 @@ pub struct Hub {
 pub struct Live {
     pub(super) snapshot: ArcSwap<Snapshot>,
     pub(super) version: ArcSwap<Version>,
+    /// Changes with each new snapshot.
+    pub published: watch::Sender<()>,
     pub clock: Clock,
     pub keeper: Keeper,
 }
@@ -125,7 +135,19 @@ impl Hub {
     ) -> (Arc<Self>, Inbox) {
         let (queue, inbox) = mpsc::channel(QUEUE_LENGTH);
         let (live, metrics, transitions) = (SetOnce::new(), Metrics::new(), Notify::new());
-        (Arc::new(Self { queue, live, store, registrar, access, metrics, transitions }), inbox)
+        (
+            Arc::new(Self {
+                queue,
+                live,
+                store,
+                registrar,
+                access,
+                side: ArcSwap::default(),
+                metrics,
+                transitions,
+            }),
+            inbox,
+        )
     }
 
     /// Returns once the reports are queued. They are stored within a second.
@@ -163,6 +185,17 @@ impl Hub {
         timetable: Timetable,
     ) -> Result<(), NotStored> {
         self.ask(|reply| Message::Timetable(Box::new((version, timetable)), reply)).await
+    }
+
+    /// Changes the registry. Returns once that is stored, and shows on boards.
+    pub async fn edit<T>(
+        &self,
+        live: &Live,
+        change: impl FnOnce(&mut Edit) -> Result<T, EditError>,
+    ) -> Result<T, EditError> {
+        let result = self.registrar.edit(live.clock.exact(), change).await?;
+        self.flush(Pending::Anything).await;
+        Ok(result)
     }
 
     /// Brings the store up to what feeds and boards show, as far as it can be.

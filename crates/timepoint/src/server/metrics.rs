@@ -76,7 +76,7 @@ impl Metrics {
         self.accepted.get_or_create(&[("input", input.name()), ("outcome", reason.name())]).inc();
     }
 
-    pub(super) fn count_refused(&self, input: Input, refusal: Refusal) {
+    pub fn count_refused(&self, input: Input, refusal: Refusal) {
         self.refused
             .get_or_create(&[("input", input.name().into()), ("reason", refusal.to_string())])
             .inc();

@@ -20,10 +20,10 @@ use arc_swap::ArcSwap;
 pub use clock::{Clock, StartTime};
 pub use desk::Desk;
 pub use hub::{Hub, Input, Live, NotStored, Pace, Pending, Refusals};
-use listener::Listener;
-pub use listener::Stream;
+pub use listener::{Listener, Stream};
 use timepoint_store::Store;
 use tls::Tls;
+use tokio::sync::watch;
 use tokio::task::JoinSet;
 
 use crate::access::Access;
@@ -40,6 +40,8 @@ pub struct Server {
     pub mqtt: SocketAddr,
     /// HTTP and MQTT over TLS.
     pub secure: Option<(SocketAddr, SocketAddr)>,
+    /// Prague's TCP inputs, by their options.
+    pub tcp: Vec<(&'static str, SocketAddr)>,
     /// None of them should ever end. If one does, so does the server, rather than go stale.
     tasks: JoinSet<anyhow::Result<()>>,
 }
@@ -77,8 +79,7 @@ impl Server {
 
         store.forget_deleted_resources().await.ok();
         let registrar = Arc::new(Registrar::open(store.clone()).await?);
-        let access =
-            Access::new(registrar.clone(), options.admin_token.as_deref(), options.no_auth);
+        let access = Access::new(registrar.clone(), options);
         let (hub, inbox) = Hub::new(store, registrar, access);
         let broker = Broker::new(hub.clone());
         let app = App::new(hub.clone(), broker.clone());
@@ -98,7 +99,10 @@ impl Server {
             tasks.spawn(tls.watch());
         }
         let (http, mqtt) = addresses[0];
-        Ok((Self { hub, http, mqtt, secure: addresses.get(1).copied(), tasks }, inbox))
+        Ok((
+            Self { hub, http, mqtt, secure: addresses.get(1).copied(), tcp: Vec::new(), tasks },
+            inbox,
+        ))
     }
 
     /// Brings back what was live, and starts the engine. The server is ready when this returns.
@@ -114,10 +118,15 @@ impl Server {
             recovery::rebuild(&hub.store, Arc::new(timetable), Arc::new(version), clock.exact())
                 .await?;
         desk.tick();
-        desk.engine.describe(&hub.registrar.current().descriptions);
+        desk.follow(&hub.registrar.current());
         let snapshot = ArcSwap::from_pointee(desk.engine.snapshot().clone());
-        let live =
-            Arc::new(Live { snapshot, version: ArcSwap::new(desk.version.clone()), clock, keeper });
+        let live = Arc::new(Live {
+            snapshot,
+            version: ArcSwap::new(desk.version.clone()),
+            published: watch::Sender::new(()),
+            clock,
+            keeper,
+        });
         self.spawn(engine_thread::start(inbox, desk, live.clone(), hub.clone())?);
         self.spawn(housekeeping::tick(hub.clone()));
         self.spawn(housekeeping::tidy(hub.clone(), live.clone(), keep));

@@ -12,6 +12,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::TlsAcceptor;
 
+use crate::files::glance;
 use crate::outage::Outage;
 
 const LOOK_EVERY: Duration = Duration::from_secs(5);
@@ -37,9 +38,7 @@ impl Tls {
 
     /// A pair that does not load, such as one half renewed, leaves the old one in use.
     pub async fn watch(self: Arc<Self>) -> anyhow::Result<()> {
-        let stamp = || {
-            self.paths.each_ref().map(|path| path.metadata().and_then(|file| file.modified()).ok())
-        };
+        let stamp = || self.paths.each_ref().map(|path| glance(path));
         let (mut known, mut outage) = (stamp(), Outage::default());
         loop {
             tokio::time::sleep(LOOK_EVERY).await;

@@ -6,20 +6,22 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, ensure};
 use arc_swap::ArcSwap;
-use timepoint_store::{Store, TimetableRecord};
+use timepoint_store::{Store, StoreError, TimetableRecord};
 use timepoint_timetable::{ServiceDate, Timetable};
 use tokio::sync::Mutex;
 
-use super::source::Stamp;
+use super::source::{self, Stamp};
 use super::{Source, Version};
-use crate::cli::TextOptions;
+use crate::cli::ReadingOptions;
+use crate::files::glance;
 use crate::outage::Outage;
-use crate::server::{Clock, Hub, Live};
+use crate::server::{Clock, Hub, Live, NotStored};
 
-/// How soon a source or a store that failed is tried again.
+/// How soon a URL that failed is asked again, and how soon a store that failed is tried again.
 const RETRY: Duration = Duration::from_mins(5);
+const STORE_RETRY: Duration = Duration::from_secs(15);
 
 pub struct Keeper {
     source: Source,
@@ -32,6 +34,17 @@ pub struct Keeper {
 struct Seen {
     stamp: Stamp,
     outage: Outage,
+    /// Set where it was the store that failed, and not what the source has.
+    retry_at: Option<Instant>,
+}
+
+impl Seen {
+    fn note(&mut self, work: &str, result: anyhow::Result<()>) {
+        let is_ours =
+            result.as_ref().is_err_and(|error| error.is::<StoreError>() || error.is::<NotStored>());
+        self.retry_at = is_ours.then(|| Instant::now() + STORE_RETRY);
+        self.outage.note(work, result);
+    }
 }
 
 #[derive(Clone, Default)]
@@ -53,34 +66,41 @@ impl Keeper {
     /// The clock is made here, since `--now` may be in the timetable's zone.
     pub async fn open(
         source: Source,
-        text: TextOptions,
+        reading: &ReadingOptions,
         store: &Store,
-        clock_for: impl FnOnce(&Timetable) -> anyhow::Result<Clock>,
+        clock_for: impl Fn(&Timetable) -> anyhow::Result<Clock>,
     ) -> anyhow::Result<Opened> {
-        let mut seen = Seen::default();
+        let (mut seen, stored) = (Seen::default(), store.timetables().await?);
+        // A mistyped source is not a source that is down, and another source is another agency's.
+        let own: Vec<_> =
+            stored.iter().filter(|it| it.source == source.to_string()).cloned().collect();
         let fetched = async {
             let (zip, stamp) = source.fetch().await?;
-            let version = Version::new(zip, text);
+            let version = Version::new(zip, reading)?;
             seen.stamp = stamp;
-            anyhow::Ok((version.load()?, version))
+            let timetable = version.load()?;
+            let record = record(&source, &version, &timetable);
+            if stored.last() != Some(&record) {
+                check_dates(
+                    &record,
+                    &own,
+                    ServiceDate::at(clock_for(&timetable)?.now(), &timetable.zone),
+                )?;
+                store.save_timetable(&record, &version.zip).await?;
+            }
+            anyhow::Ok((version, timetable))
         };
-        let (fetched, work) = (fetched.await, format!("load the timetable {source}"));
-        let (version, timetable) = match (fetched, store.timetables().await?.pop()) {
-            (Ok((timetable, version)), latest) => {
-                let record = record(&source, &version, &timetable);
-                if latest.as_ref() != Some(&record) {
-                    store.save_timetable(&record, &version.zip).await?;
+        let work = format!("load the timetable {source}");
+        let (version, timetable) =
+            match (fetched.await, stored.last().filter(|&latest| own.contains(latest))) {
+                (Ok(fetched), _) => fetched,
+                (Err(error), Some(latest)) => {
+                    seen.note(&work, Err(error));
+                    tracing::info!("starting with the last good timetable");
+                    Version::stored(store, &latest.id, reading).await?
                 }
-                (version, timetable)
-            }
-            // A mistyped source is not a source that is down.
-            (Err(error), Some(latest)) if latest.source == source.to_string() => {
-                seen.outage.note(&work, Err::<(), _>(error));
-                tracing::info!("starting with the last good timetable");
-                Version::stored(store, &latest.id, text).await?
-            }
-            (Err(error), _) => return Err(error.context(format!("cannot {work}"))),
-        };
+                (Err(error), None) => return Err(error.context(format!("cannot {work}"))),
+            };
         let clock = clock_for(&timetable)?;
         let today = ServiceDate::at(clock.now(), &timetable.zone);
         let timetables = from_in_force(store.timetables().await?, today);
@@ -88,7 +108,7 @@ impl Keeper {
         let (version, timetable) = match timetables.first().filter(|it| it.id != version.id) {
             Some(earlier) => {
                 drop(timetable);
-                Version::stored(store, &earlier.id, text).await?
+                Version::stored(store, &earlier.id, reading).await?
             }
             None => (version, timetable),
         };
@@ -105,6 +125,8 @@ impl Keeper {
     ) -> anyhow::Result<()> {
         let keeper = &live.keeper;
         let (mut asked, mut glimpsed) = (Instant::now(), keeper.source.stamp());
+        let runs_path = source::runs_path(&live.version().reading);
+        let mut runs = runs_path.as_deref().map(glance);
         let (mut takeover, mut retry_at) = (Outage::default(), Instant::now());
         loop {
             tokio::time::sleep(Duration::from_secs(1)).await;
@@ -118,7 +140,12 @@ impl Keeper {
                 Source::Url(_) => asked.elapsed() >= interval,
                 _ => is_still && stamp != seen.stamp,
             };
-            if is_due {
+            let has_new_runs =
+                std::mem::replace(&mut runs, runs_path.as_deref().map(glance)) != runs;
+            if has_new_runs {
+                seen.stamp = Stamp::default();
+            }
+            if is_due || has_new_runs || seen.retry_at.is_some_and(|time| Instant::now() >= time) {
                 asked = Instant::now();
                 drop(keeper.look(seen, &hub, &live).await);
             }
@@ -127,7 +154,7 @@ impl Keeper {
             if in_force.is_some_and(|it| it.id != live.version().id) && Instant::now() >= retry_at {
                 let settled = keeper.settle(None, &hub, &live).await;
                 if takeover.note("put the next timetable in force", settled).is_none() {
-                    retry_at = Instant::now() + RETRY;
+                    retry_at = Instant::now() + STORE_RETRY;
                 }
             }
         }
@@ -143,7 +170,7 @@ impl Keeper {
     async fn look(&self, seen: &mut Seen, hub: &Hub, live: &Live) -> Result<(), String> {
         let taken = self.take(seen, hub, live).await;
 
-        seen.outage.note(format!("load the timetable {}", self.source), taken);
+        seen.note(&format!("load the timetable {}", self.source), taken);
         let error = seen.outage.cause().map(String::from);
         self.status.rcu(|status| Status { error: error.clone(), ..Status::clone(status) });
         error.map_or(Ok(()), Err)
@@ -156,15 +183,12 @@ impl Keeper {
             seen.stamp = known;
             return Ok(());
         };
-        let version = Version::new(zip, live.version().text);
+        let version = Version::new(zip, &live.version().reading)?;
         let known = self.status.load_full();
         if known.timetables.last().is_none_or(|latest| latest.id != version.id) {
             let timetable = version.load()?;
             let (record, today) = (record(&self.source, &version, &timetable), live.today());
-            if has_ended(&record, today) && known.timetables.iter().any(|it| !has_ended(it, today))
-            {
-                bail!("it has no trips today or later, and the one in force has");
-            }
+            check_dates(&record, &known.timetables, today)?;
             hub.store.save_timetable(&record, &version.zip).await?;
             self.settle(Some((version, timetable)), hub, live).await?;
         }
@@ -185,7 +209,7 @@ impl Keeper {
         if id != current.id {
             let (version, timetable) = match built.filter(|(version, _)| version.id == id) {
                 Some(built) => built,
-                None => Version::stored(&hub.store, &id, current.text).await?,
+                None => Version::stored(&hub.store, &id, &current.reading).await?,
             };
             hub.change_timetable(version, timetable).await?;
             tracing::info!("a new timetable is in force");
@@ -206,6 +230,16 @@ impl Keeper {
 fn record(source: &Source, version: &Version, timetable: &Timetable) -> TimetableRecord {
     let days = timetable.service_days().map(std::ops::RangeInclusive::into_inner);
     TimetableRecord { id: version.id.clone(), source: source.to_string(), days }
+}
+
+fn check_dates(
+    published: &TimetableRecord,
+    known: &[TimetableRecord],
+    today: ServiceDate,
+) -> anyhow::Result<()> {
+    let is_useful = !has_ended(published, today) || known.iter().all(|it| has_ended(it, today));
+    ensure!(is_useful, "it has no trips today or later, and the one in force has");
+    Ok(())
 }
 
 fn has_ended(record: &TimetableRecord, today: ServiceDate) -> bool {

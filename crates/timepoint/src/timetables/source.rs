@@ -1,19 +1,20 @@
 //! Where a timetable comes from: a zip, a folder or a URL.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::str::FromStr;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use anyhow::Context;
 use bytes::Bytes;
 use reqwest::Url;
 use reqwest::header::HeaderMap;
-use timepoint_timetable::gtfs::{self, LoadError, LoadOptions, Loaded};
+use timepoint_timetable::gtfs::{self, LoadOptions, Loaded};
 use tokio::task::block_in_place;
 
-use crate::cli::TextOptions;
-use crate::fetch::{Fetcher, redacted};
+use crate::cli::ReadingOptions;
+use crate::fetch::{Fetcher, UNASKED_304, redacted};
+use crate::files::{self, Glance, glance};
 use crate::progress;
 
 /// Several times the size of a national feed, and long enough to fetch one slowly.
@@ -31,20 +32,18 @@ pub enum Source {
 /// What a source looked like, by which a change in it is told.
 #[derive(Clone, Default, PartialEq)]
 pub struct Stamp {
-    files: Vec<Option<(u64, SystemTime)>>,
+    files: Vec<Glance>,
     conditions: HeaderMap,
 }
 
 impl Source {
-    pub async fn load(&self, text: TextOptions) -> anyhow::Result<Loaded> {
-        let loaded = async { anyhow::Ok(load(&self.fetch().await?.0, text)?) };
+    pub async fn load(&self, reading: &ReadingOptions) -> anyhow::Result<Loaded> {
+        let loaded = async { load(&self.fetch().await?.0, reading) };
         loaded.await.with_context(|| format!("cannot load the timetable {self}"))
     }
 
     pub async fn fetch(&self) -> anyhow::Result<(Bytes, Stamp)> {
-        self.fetch_changed(&Stamp::default())
-            .await?
-            .context("it answered 304 to a request with no condition")
+        self.fetch_changed(&Stamp::default()).await?.context(UNASKED_304)
     }
 
     /// `None` if a URL says that it has not changed.
@@ -67,27 +66,38 @@ impl Source {
 
     /// Of a zip or a folder, as it is now.
     pub fn stamp(&self) -> Stamp {
-        let look =
-            |path: &Path| path.metadata().and_then(|file| Ok((file.len(), file.modified()?))).ok();
         let files = match self {
             Self::Path(path) if path.is_dir() => gtfs::tables_in(path).unwrap_or_default(),
             Self::Path(path) => vec![path.clone()],
             Self::Url(_) | Self::Made(_) => Vec::new(),
         };
-        Stamp { files: files.iter().map(|path| look(path)).collect(), ..Stamp::default() }
+        Stamp { files: files.iter().map(|path| glance(path)).collect(), ..Stamp::default() }
     }
 }
 
-pub fn load(zip: &Bytes, text: TextOptions) -> Result<Loaded, LoadError> {
+pub fn runs_path(reading: &ReadingOptions) -> Option<PathBuf> {
+    reading.side_files.as_ref().map(|folder| folder.join(gtfs::RUNS_FILE))
+}
+
+pub fn runs_file(reading: &ReadingOptions) -> anyhow::Result<Option<Vec<u8>>> {
+    runs_path(reading).map_or(Ok(None), |path| files::read_if_there(&path))
+}
+
+pub fn load(zip: &Bytes, reading: &ReadingOptions) -> anyhow::Result<Loaded> {
+    let runs = runs_file(reading)?;
     let bar = progress::bar("Reading the timetable", 0);
     let progress = |file: &str, read, size| {
         bar.set_length(size);
         bar.set_position(read);
         bar.set_message(format!("Reading {file}"));
     };
-    block_in_place(|| {
-        gtfs::load(zip, LoadOptions { encoding: text.encoding, progress: Some(&progress) })
-    })
+    let options = LoadOptions {
+        encoding: reading.text.encoding,
+        progress: Some(&progress),
+        runs_file: runs.as_deref(),
+        guaranteed_wait_secs: reading.guaranteed_wait,
+    };
+    Ok(block_in_place(|| gtfs::load(zip, options))?)
 }
 
 impl FromStr for Source {

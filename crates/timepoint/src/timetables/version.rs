@@ -12,35 +12,43 @@ use tokio::sync::Mutex;
 use tokio::task::block_in_place;
 
 use super::source;
-use crate::cli::TextOptions;
+use crate::cli::ReadingOptions;
 
 pub struct Version {
     pub id: String,
     pub zip: Bytes,
-    pub text: TextOptions,
+    pub reading: ReadingOptions,
     /// A file is read when somebody first asks for its rows.
     sheets: Mutex<HashMap<&'static str, Arc<Sheet>>>,
 }
 
 impl Version {
-    pub fn new(zip: Bytes, text: TextOptions) -> Self {
-        let id = hex::encode(&block_in_place(|| Sha256::digest(&zip))[..12]);
-        Self { id, zip, text, sheets: Mutex::default() }
+    /// A new runs file makes a new version, since it changes the duties.
+    pub fn new(zip: Bytes, reading: &ReadingOptions) -> anyhow::Result<Self> {
+        let runs = source::runs_file(reading)?.unwrap_or_default();
+        let id = hex::encode(
+            &block_in_place(|| Sha256::new().chain_update(&zip).chain_update(runs).finalize())
+                [..12],
+        );
+        Ok(Self { id, zip, reading: reading.clone(), sheets: Mutex::default() })
     }
 
     pub async fn stored(
         store: &Store,
         id: &str,
-        text: TextOptions,
+        reading: &ReadingOptions,
     ) -> anyhow::Result<(Self, Timetable)> {
-        let version = Self::new(store.timetable_zip(id).await?, text);
-        let timetable = source::load(&version.zip, text)?.timetable;
-        Ok((version, timetable))
+        let zip = store.timetable_zip(id).await?;
+        let timetable = source::load(&zip, reading)?.timetable;
+        Ok((
+            Self { id: id.into(), zip, reading: reading.clone(), sheets: Mutex::default() },
+            timetable,
+        ))
     }
 
     /// Loads one that has just been published, and logs what is wrong with it.
-    pub fn load(&self) -> Result<Timetable, LoadError> {
-        let Loaded { timetable, problems } = source::load(&self.zip, self.text)?;
+    pub fn load(&self) -> anyhow::Result<Timetable> {
+        let Loaded { timetable, problems } = source::load(&self.zip, &self.reading)?;
         if let Some(first) = problems.listed.first() {
             let count = problems.count;
             tracing::warn!(
@@ -57,7 +65,8 @@ impl Version {
     ) -> Result<Arc<Sheet>, LoadError> {
         let mut sheets = self.sheets.lock().await;
         if !sheets.contains_key(file) {
-            let options = LoadOptions { encoding: self.text.encoding, progress: None };
+            let options =
+                LoadOptions { encoding: self.reading.text.encoding, ..LoadOptions::default() };
             sheets.insert(
                 file,
                 Arc::new(block_in_place(|| Sheet::read(&self.zip, file, key, options))?),

@@ -3,6 +3,7 @@
 use insta::assert_snapshot;
 use prost::Message;
 use serde_json::json;
+use timepoint_views::alerts::Alerts;
 use timepoint_views::gtfs_realtime::proto::FeedMessage;
 use timepoint_views::gtfs_realtime::{FeedKind, FeedWriter, Format};
 
@@ -102,7 +103,9 @@ fn a_writer_that_keeps_its_pieces_gives_the_same_feed_as_a_new_one_in_both_forma
             if step % 3 == 0 { ("V2", "T2", 2000) } else { ("V1", "T1", step * 190) };
         s.wait(30).sender(vehicle, trip).fix((east, 0));
         for (kind, writer) in &mut kept {
-            let decoded = FeedMessage::decode(&*writer.write(s.engine.snapshot(), s.now)).unwrap();
+            let decoded =
+                FeedMessage::decode(&*writer.write(s.engine.snapshot(), &Alerts::default(), s.now))
+                    .unwrap();
             let decoded: serde_json::Value =
                 serde_json::from_str(&serde_json::to_string(&decoded).unwrap()).unwrap();
             assert_eq!(decoded, s.feed(*kind));

@@ -203,7 +203,8 @@ fn an_unusable_feed_is_refused_with_the_cause() {
 #[test]
 fn another_encoding_is_read_when_it_is_named() {
     let feed = line().file("routes.txt", b"route_id,route_long_name\nR1,Ols\xf8ya\n").zipped_in("");
-    let options = LoadOptions { encoding: Encoding::for_label(b"windows-1252"), progress: None };
+    let options =
+        LoadOptions { encoding: Encoding::for_label(b"windows-1252"), ..LoadOptions::default() };
     assert_eq!(&*gtfs::load(&feed, options).unwrap().timetable.routes.raw[0].name, "Olsøya");
 }
 
@@ -221,6 +222,7 @@ fn transfers_name_their_stops_and_trips() {
         to: end("B", ""),
         transfer_type: 2,
         min_transfer_secs: Some(180),
+        max_wait_secs: None,
     };
     assert_eq!((timetable.transfers, problems.count), (vec![transfer], 1));
 }

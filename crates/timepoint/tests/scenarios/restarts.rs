@@ -146,16 +146,7 @@ async fn a_restart_changes_no_run_position_prediction_or_stop_visit() {
             );
         }
 
-        let always = UnixTime(0)..=UnixTime::NEVER;
-        let filter = ReportFilter {
-            vehicle_id: Some("bus-101".into()),
-            run: None,
-            period: always.clone(),
-            received: always,
-            is_wanted: |_| true,
-            offset: 0,
-            limit: usize::MAX,
-        };
+        let filter = ReportFilter { vehicle_id: Some("bus-101".into()), ..ReportFilter::all() };
         let stored = restarted.store.reports(filter).await.unwrap();
         assert!(
             !sent.is_empty() && stored.iter().map(|it| &it.past.report).eq(&sent),

@@ -10,7 +10,9 @@ use timepoint::inputs::json;
 use timepoint_engine::lifecycle::{Actor, Command, CommandRefusal, RunEvent, RunId};
 use timepoint_engine::{Engine, Event, EventKind, RunRequest};
 use timepoint_timetable::{Timetable, UnixTime};
-use timepoint_views::golemio;
+use timepoint_views::alerts::Alerts;
+use timepoint_views::golemio::side_data::SideData;
+use timepoint_views::golemio::{self, Reply, Request, Scene};
 use timepoint_views::gtfs_realtime::{FeedKind, FeedWriter, Format};
 
 use crate::tiny_feed::{Place, TinyFeed, position};
@@ -168,7 +170,11 @@ impl Scenario {
     }
 
     pub fn feed(&self, kind: FeedKind) -> Value {
-        let json = FeedWriter::new(kind, Format::Json).write(self.engine.snapshot(), self.now);
+        let json = FeedWriter::new(kind, Format::Json).write(
+            self.engine.snapshot(),
+            &Alerts::default(),
+            self.now,
+        );
         serde_json::from_slice(&json).unwrap()
     }
 
@@ -207,11 +213,18 @@ impl Scenario {
         text
     }
 
+    /// What one of Golemio's endpoints answers, or its error. `path` is an id, a query, or `id?query`.
+    pub fn ask(&self, endpoint: impl FnOnce(Scene<'_>, Request<'_>) -> Reply, path: &str) -> Value {
+        let (snapshot, alerts) = (&Arc::new(self.engine.snapshot().clone()), &Alerts::default());
+        let scene =
+            Scene { snapshot, alerts, presets: &[], side: &SideData::default(), now: self.now };
+        let (id, query) = path.split_once('?').unwrap_or(("", path));
+        endpoint(scene, Request { id, query })
+            .map_or_else(|error| error.body, |json| serde_json::from_slice(&json).unwrap())
+    }
+
     pub fn board_json(&self, query: &str) -> Value {
-        match golemio::departure_board(self.engine.snapshot(), query, self.now) {
-            Ok(json) => serde_json::from_slice(&json).unwrap(),
-            Err(error) => serde_json::to_value(error).unwrap(),
-        }
+        self.ask(golemio::departure_board, query)
     }
 
     /// One line for each row of a board.

@@ -6,4 +6,4 @@ mod position;
 
 pub use path::{Pass, Path};
 pub(crate) use placement::place_stops;
-pub use position::{Position, Vector};
+pub use position::{Plane, Position, Vector};

@@ -46,6 +46,11 @@ impl Path {
         self.along_m[self.along_m.len() - 1]
     }
 
+    /// Each point, with its distance along the path.
+    pub fn points(&self) -> impl Iterator<Item = (Position, f64)> + Clone {
+        self.points.iter().copied().zip(self.along_m.iter().copied())
+    }
+
     /// The position and the direction of travel at a distance along the path.
     pub fn at(&self, along_m: f64) -> (Position, Vector) {
         let segment = self.segment_at(along_m, 0);

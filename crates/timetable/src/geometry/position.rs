@@ -32,7 +32,7 @@ impl Position {
 }
 
 /// A flat map around one point. Each query makes its own, so a network may be of any size.
-pub(super) struct Plane {
+pub struct Plane {
     centre: Position,
     east_per_degree: f64,
 }

@@ -4,21 +4,40 @@ use jiff::tz::TimeZone;
 
 use super::{Files, LoadError, Problems};
 
-/// The feed's time zone, which GTFS has all its agencies share.
-pub fn read_zone(files: &mut Files<'_>, problems: &mut Problems) -> Result<TimeZone, LoadError> {
+pub struct Agencies {
+    /// GTFS has all of a feed's agencies share one.
+    pub zone: TimeZone,
+    pub language: Option<String>,
+    /// Each one's id and name.
+    pub names: Vec<(String, String)>,
+}
+
+pub fn read(files: &mut Files<'_>, problems: &mut Problems) -> Result<Agencies, LoadError> {
     let table = files.required("agency.txt", &["agency_timezone"])?;
-    let column = table.column("agency_timezone");
-    let mut first: Option<TimeZone> = None;
+    let [id, name, zone, language] =
+        table.columns(["agency_id", "agency_name", "agency_timezone", "agency_lang"]);
+    let mut agencies: Option<Agencies> = None;
     problems.each_row(table, |row, _| {
-        let name = row.required_text(column)?;
-        let zone = TimeZone::get(name)
-            .map_err(|_| format!("agency_timezone {name:?} is not a zone such as Europe/Prague"))?;
-        if first.get_or_insert_with(|| zone.clone()).iana_name() != zone.iana_name() {
-            return Err(format!("agency_timezone {name:?} differs from the first agency's"));
+        let zone_name = row.required_text(zone)?;
+        let zone = TimeZone::get(zone_name).map_err(|_| {
+            format!("agency_timezone {zone_name:?} is not a zone such as Europe/Prague")
+        })?;
+        let language = row.text(language).map(str::to_lowercase);
+        let all = agencies.get_or_insert_with(|| Agencies {
+            zone: zone.clone(),
+            language,
+            names: Vec::new(),
+        });
+        if all.zone.iana_name() != zone.iana_name() {
+            return Err(format!("agency_timezone {zone_name:?} differs from the first agency's"));
         }
+        all.names.push((
+            row.text(id).unwrap_or_default().into(),
+            row.text(name).unwrap_or_default().into(),
+        ));
         Ok(())
     })?;
-    first.ok_or_else(|| problems.no_usable_row("agency.txt"))
+    agencies.ok_or_else(|| problems.no_usable_row("agency.txt"))
 }
 
 pub fn read_version(

@@ -8,23 +8,27 @@ use bytes::Bytes;
 use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
-use super::LoadError;
+use super::{LoadError, runs};
 use crate::table::{Encoding, Table};
 
 /// Several times the largest `stop_times.txt` of a national feed.
 const FILE_LIMIT_BYTES: u64 = 16 << 30;
-/// The files that the GTFS reference defines.
+/// The files that the GTFS reference defines, and Prague's two.
 const TABLES: &str = "agency areas attributions booking_rules calendar calendar_dates \
     fare_attributes fare_leg_join_rules fare_leg_rules fare_media fare_products fare_rules \
     fare_transfer_rules feed_info frequencies levels location_group_stops location_groups networks \
     pathways rider_categories route_networks routes shapes stop_areas stop_times stops timeframes \
-    transfers translations trips";
+    transfers translations trips route_stops route_sub_agencies";
 
 #[derive(Clone, Copy, Default)]
 pub struct LoadOptions<'a> {
     /// The text's encoding, where it is not UTF-8.
     pub encoding: Option<&'static Encoding>,
     pub progress: Option<Progress<'a>>,
+    /// A runs file that is published apart from the feed.
+    pub runs_file: Option<&'a [u8]>,
+    /// How long a timed transfer waits, where the feed does not say.
+    pub guaranteed_wait_secs: u32,
 }
 
 /// Told a file's name, the bytes read of it and its size, as reading goes on.
@@ -50,7 +54,7 @@ pub fn tables_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
         let is_table = name
             .strip_suffix(".txt")
             .is_some_and(|stem| TABLES.split(' ').any(|table| table == stem));
-        is_table || name == "locations.geojson"
+        is_table || name == "locations.geojson" || name == runs::FILE
     });
     paths.sort();
     Ok(paths)
@@ -95,7 +99,10 @@ impl<'a> Files<'a> {
     ) -> Result<Option<Table<'_>>, LoadError> {
         let Some(path) = self.paths.iter().find(|path| split(path).1.eq_ignore_ascii_case(name))
         else {
-            return Ok(None);
+            let apart = self.options.runs_file.filter(|_| name == runs::FILE);
+            return Ok(apart
+                .map(|bytes| Table::open(name, bytes, self.options.encoding, columns))
+                .transpose()?);
         };
         let bytes = self.zip.by_name(path).map_err(LoadError::NotZip)?;
         let size = bytes.size();

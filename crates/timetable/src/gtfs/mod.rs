@@ -7,9 +7,11 @@ mod agency;
 mod calendars;
 mod files;
 mod frequencies;
+mod licences;
 mod patterns;
 mod problems;
 mod routes;
+mod runs;
 mod shapes;
 mod sheet;
 mod stop_times;
@@ -24,9 +26,10 @@ use files::Files;
 pub use files::{LoadOptions, tables_in, zip_files, zip_folder};
 use foldhash::HashMap;
 pub use problems::{LoadError, Problem, Problems};
+pub use runs::FILE as RUNS_FILE;
 pub use sheet::Sheet;
 
-use crate::Timetable;
+use crate::{Connections, Nodes, Stop, Timetable};
 
 #[derive(Debug)]
 pub struct Loaded {
@@ -39,39 +42,58 @@ pub fn load(zip: &Bytes, options: LoadOptions<'_>) -> Result<Loaded, LoadError> 
     let files = &mut Files::open(zip, options)?;
     let mut problems = Problems::default();
 
-    let zone = agency::read_zone(files, &mut problems)?;
+    let agencies = agency::read(files, &mut problems)?;
     let version = agency::read_version(files, &mut problems)?;
-    let mut stops = stops::read(files, &mut problems)?;
-    let routes = routes::read(files, &mut problems)?;
+    let (mut stops, posts) = stops::read(files, &mut problems)?;
+    let mut routes = routes::read(files, &agencies, &mut problems)?;
+    licences::read(files, &mut routes, &mut problems)?;
     let services = calendars::read(files, &mut problems)?;
     let shapes = shapes::read(files, &mut problems)?;
     let mut drafts = trips::read(files, &routes, &services, &shapes, &mut problems)?;
     frequencies::read(files, &mut drafts, &mut problems)?;
     let stop_times = stop_times::read(files, &mut drafts, &stops, &mut problems)?;
 
-    let mut builder = patterns::Builder::new(&stops, &shapes, &stop_times.headsigns);
+    let mut builder = patterns::Builder::new(&stops, &shapes, &stop_times.styles);
     builder.add_trips(&drafts, &stop_times.rows, &mut problems);
     drop(stop_times.rows);
-    let patterns::Built { trips, blocks, patterns, timings, latest_end } = builder.finish();
+    let patterns::Built { mut trips, blocks, patterns, timings, latest_end } = builder.finish();
     if trips.is_empty() {
         return Err(drafts.why_none_is_usable(&problems));
     }
     stops::index_calls(&mut stops, &patterns);
     let transfers = transfers::read(files, &stops, &routes, &trips, &mut problems)?;
 
-    let timetable = Timetable {
-        zone,
+    let duties = runs::read(files, &mut trips, &services, &mut problems)?;
+    let numbered = runs::number_trips(&mut trips, |trip| &routes[patterns[trip.pattern].route]);
+    let is_trunk = |stop: &Stop| {
+        stop.calls.iter().any(|&(pattern, _)| routes[patterns[pattern].route].is_trunk())
+    };
+    let nodes = Nodes::group(&mut stops, &posts, is_trunk);
+
+    let has_icons = trips.iter().any(|trip| trip.headsign_icons.is_some())
+        || stop_times.styles.iter().any(|style| style.signs[1..].iter().any(Option::is_some));
+
+    let mut timetable = Timetable {
+        zone: agencies.zone,
         version,
+        language: agencies.language,
         stops,
+        nodes,
         routes,
         trips,
         services,
         blocks,
+        duties,
+        numbered,
+        shapes,
         patterns,
         timings,
         transfers,
+        connections: Connections::default(),
+        has_icons,
         latest_end,
         retired: HashMap::default(),
     };
+    timetable.connections = Connections::find(&timetable, options.guaranteed_wait_secs);
     Ok(Loaded { timetable, problems })
 }

@@ -8,15 +8,15 @@ use index_vec::IndexVec;
 use indexmap::IndexSet;
 
 use super::Problems;
-use super::shapes::{ShapeIdx, Shapes};
-use super::stop_times::{self, CallKey, StopTime};
+use super::shapes::Shapes;
+use super::stop_times::{self, CallKey, StopTime, Style, Styles};
 use super::timings::{self, BadTrip};
 use super::trips::{self, Draft, Drafts};
-use super::values::Texts;
+
 use crate::geometry::{Path, Position, place_stops};
 use crate::{
-    BlockIdx, ById, Call, CallTimes, Pattern, PatternIdx, RouteIdx, ServiceTime, Stop, StopIdx,
-    TimingIdx, Trip, TripIdx,
+    BlockIdx, ById, Call, CallTimes, Pattern, PatternIdx, RouteIdx, ServiceTime, ShapeIdx, Stop,
+    StopIdx, TimingIdx, Trip, TripIdx,
 };
 
 pub struct Built {
@@ -30,7 +30,7 @@ pub struct Built {
 pub struct Builder<'a> {
     stops: &'a ById<StopIdx, Stop>,
     shapes: &'a Shapes,
-    headsigns: &'a Texts,
+    styles: &'a Styles,
     trips: ById<TripIdx, Trip>,
     blocks: ById<BlockIdx, Vec<TripIdx>>,
     patterns: IndexVec<PatternIdx, Pattern>,
@@ -47,11 +47,11 @@ struct PatternKey {
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(stops: &'a ById<StopIdx, Stop>, shapes: &'a Shapes, headsigns: &'a Texts) -> Self {
+    pub fn new(stops: &'a ById<StopIdx, Stop>, shapes: &'a Shapes, styles: &'a Styles) -> Self {
         Self {
             stops,
             shapes,
-            headsigns,
+            styles,
             trips: ById::default(),
             blocks: ById::default(),
             patterns: IndexVec::new(),
@@ -97,7 +97,7 @@ impl<'a> Builder<'a> {
             problems.add(trips::FILE, draft.line, trips::tracked_without_shape(&draft.id, cause));
         }
         timings::fill_blanks(times, &self.patterns[pattern].calls);
-        if let Some(last) = rows.last().filter(|last| last.times.is_none()) {
+        if let Some(last) = rows.last().filter(|last| last.times().is_none()) {
             let message = format!(
                 "trip {:?}: its last stop has no time; one is estimated by distance",
                 draft.id
@@ -128,6 +128,12 @@ impl<'a> Builder<'a> {
             short_name: draft.short_name.clone(),
             shape_id: draft.shape_id.clone(),
             wheelchair_accessible: draft.wheelchair_accessible,
+            bikes_allowed: draft.bikes_allowed,
+            is_exceptional: draft.is_exceptional,
+            headsign_icons: draft.headsign_icons.clone(),
+            number: None,
+            licence: None,
+            duties: Vec::new(),
             is_retired: false,
         };
         if let Ok(index) = self.trips.add(trip.id.clone(), trip) {
@@ -164,22 +170,29 @@ impl<'a> Builder<'a> {
             rows.iter().map(|row| self.stops[row.call.stop].position.ok_or_else(|| unplaced(row)));
         let positions = positions.collect::<Result<Vec<_>, _>>()?;
         let on_shape = draft.shape.and_then(|shape| {
-            let path = self.shapes[shape].path.clone()?;
+            let path = self.shapes[shape].clone()?;
             Some((place_stops(&path, &positions)?, path))
         });
         let has_shape = on_shape.is_some();
         let (along_m, path) =
             on_shape.or_else(|| stop_to_stop(&positions)).ok_or_else(|| unplaced(rows[0]))?;
         let calls =
-            key.calls.iter().zip(positions).zip(along_m).map(|((call, position), along_m)| Call {
-                stop: call.stop,
-                position,
-                stop_sequence: call.stop_sequence,
-                along_m,
-                pickup_type: call.pickup_type,
-                drop_off_type: call.drop_off_type,
-                is_timepoint: call.is_timepoint,
-                headsign: call.headsign.map(|number| self.headsigns.get(number.get() as usize - 1)),
+            key.calls.iter().zip(positions).zip(along_m).map(|((call, position), along_m)| {
+                let Style { signs, pickup_type, drop_off_type, is_timepoint } =
+                    self.styles[call.style as usize].clone();
+                let [headsign, stop_icons, headsign_icons] = signs;
+                Call {
+                    stop: call.stop,
+                    position,
+                    stop_sequence: call.stop_sequence,
+                    along_m,
+                    pickup_type,
+                    drop_off_type,
+                    is_timepoint,
+                    headsign,
+                    stop_icons,
+                    headsign_icons,
+                }
             });
         let index = self.patterns.push(Pattern {
             route: draft.route,

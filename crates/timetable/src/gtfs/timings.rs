@@ -27,8 +27,8 @@ pub fn read(rows: &[&StopTime], times: &mut Vec<CallTimes>) -> Result<(), BadTri
             reached = time;
             Ok(time)
         };
-        times.push(match row.times {
-            Some((arrival, departure)) => CallTimes {
+        times.push(match row.times() {
+            Some([arrival, departure]) => CallTimes {
                 arrival: advance(arrival)?,
                 departure: advance(departure)?,
                 interpolated: false,

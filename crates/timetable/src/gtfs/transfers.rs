@@ -17,7 +17,8 @@ pub fn read(
     };
     let from = table.columns(["from_stop_id", "from_route_id", "from_trip_id"]);
     let to = table.columns(["to_stop_id", "to_route_id", "to_trip_id"]);
-    let [kind, minimum] = table.columns(["transfer_type", "min_transfer_time"]);
+    let [kind, minimum, wait] =
+        table.columns(["transfer_type", "min_transfer_time", "max_waiting_time"]);
     let end = |row: &Row<'_>, [stop, route, trip]: [Column; 3]| {
         Ok::<_, String>(TransferEnd {
             stop: values::optional_reference(row, stop, stops)?,
@@ -31,6 +32,7 @@ pub fn read(
             to: end(row, to)?,
             transfer_type: values::code(row, kind, 5)?.unwrap_or(0),
             min_transfer_secs: problems.optional(row, row.parse(minimum)),
+            max_wait_secs: problems.optional(row, row.parse(wait)),
         });
         Ok(())
     })?;

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use index_vec::define_index_type;
 
-use super::shapes::{ShapeIdx, Shapes};
+use super::shapes::Shapes;
 use super::values::{self, Texts};
 use super::{Files, LoadError, Problems};
-use crate::{ById, Frequency, Route, RouteIdx, Service, ServiceIdx};
+use crate::{ById, Frequency, Route, RouteIdx, Service, ServiceIdx, ShapeIdx};
 
 pub const FILE: &str = "trips.txt";
 
@@ -28,6 +28,9 @@ pub struct Draft {
     pub headsign: Option<Arc<str>>,
     pub short_name: Option<Arc<str>>,
     pub wheelchair_accessible: Option<bool>,
+    pub bikes_allowed: Option<bool>,
+    pub is_exceptional: bool,
+    pub headsign_icons: Option<Arc<str>>,
     pub frequencies: Vec<Frequency>,
     pub on_demand: bool,
 }
@@ -55,6 +58,8 @@ pub fn read(
     let [shape, block, direction] = table.columns(["shape_id", "block_id", "direction_id"]);
     let [headsign, short_name, wheelchair] =
         table.columns(["trip_headsign", "trip_short_name", "wheelchair_accessible"]);
+    let [bikes, exceptional, icons] =
+        table.columns(["bikes_allowed", "exceptional", "headsign_icons"]);
     let (mut drafts, mut texts) = (Drafts::default(), Texts::default());
     problems.each_row(table, |row, problems| {
         let id: Arc<str> = row.required_text(id)?.into();
@@ -83,6 +88,9 @@ pub fn read(
             headsign: row.text(headsign).map(|text| texts.share(text)),
             short_name: row.text(short_name).map(|text| texts.share(text)),
             wheelchair_accessible: problems.optional(row, values::yes_or_no(row, wheelchair)),
+            bikes_allowed: problems.optional(row, values::yes_or_no(row, bikes)),
+            is_exceptional: row.text(exceptional) == Some("1"),
+            headsign_icons: row.text(icons).map(|text| texts.share(text)),
             frequencies: Vec::new(),
             on_demand: false,
         });

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use index_vec::Idx;
-use indexmap::IndexSet;
 
 use crate::ById;
 use crate::geometry::Position;
@@ -59,19 +59,14 @@ pub fn optional_reference<I: Idx, T>(
 
 /// Keeps one copy of each text that many rows repeat.
 #[derive(Default)]
-pub struct Texts(IndexSet<Arc<str>, foldhash::fast::RandomState>);
+pub struct Texts(HashSet<Arc<str>>);
 
 impl Texts {
-    pub fn number(&mut self, text: &str) -> usize {
-        self.0.get_index_of(text).unwrap_or_else(|| self.0.insert_full(text.into()).0)
-    }
-
-    pub fn get(&self, number: usize) -> Arc<str> {
-        self.0[number].clone()
-    }
-
     pub fn share(&mut self, text: &str) -> Arc<str> {
-        let number = self.number(text);
-        self.get(number)
+        self.0.get(text).cloned().unwrap_or_else(|| {
+            let shared: Arc<str> = text.into();
+            self.0.insert(shared.clone());
+            shared
+        })
     }
 }

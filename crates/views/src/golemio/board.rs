@@ -1,56 +1,88 @@
 //! `/v2/pid/departureboards`: which rows a board shows.
 
 use foldhash::HashSet;
-use timepoint_engine::Snapshot;
-use timepoint_timetable::{Timetable, UnixTime};
+use timepoint_timetable::{Route, Schedule, StopIdx, Timetable};
 
 use super::board_query::{BoardQuery, Filter, FilterKey, Skip};
-use super::{ApiError, board_reply};
+use super::{ApiError, Reply, Request, Scene, board_reply};
 use crate::departures::{Departure, departures};
 
+/// A cancelled trip stays this long either side of its time, so that those waiting learn of it.
+const LINGER_SECS: i64 = 180;
 /// A duty's trip with no vehicle this long after its start is missing.
-const MISSING_SECS: i64 = 120;
+const OVERDUE_SECS: i64 = 120;
+/// Further ahead than this, or after as long a break, its vehicle need not have set out yet.
+const EXPECTED_SECS: i64 = 30 * 60;
+const METRO_EXPECTED_SECS: i64 = 5 * 60;
+const BREAK_SECS: i64 = 3600;
 
-/// The board for a query string, as JSON.
-pub fn departure_board(
-    snapshot: &Snapshot,
-    query: &str,
-    now: UnixTime,
-) -> Result<Vec<u8>, ApiError> {
-    let timetable = &*snapshot.timetable;
-    let query = BoardQuery::parse(query, timetable, now)?;
+pub fn departure_board(scene: Scene<'_>, request: Request<'_>) -> Reply {
+    let query = BoardQuery::parse(request.query, scene)?;
     let order = |row: &Departure<'_>| {
         let times = if query.by_timetable { row.scheduled } else { row.predicted };
         (times.of(query.mode), row.schedule.dated, row.call)
     };
-    let found = departures(snapshot, &query.stops, &query.period, query.mode, now);
-    let is_shown = |row: &&Departure<'_>| !query.skips.iter().any(|&skip| skips(skip, row, now));
+    let mut found = departures(scene.snapshot, &query.stops, &query.period, query.mode, scene.now);
+    found.extend(lingering(&query, scene));
+    let is_shown = |row: &&Departure<'_>| !query.skips.iter().any(|&skip| skips(skip, row, scene));
     let mut rows: Vec<&Departure<'_>> = found.iter().filter(is_shown).collect();
     rows.sort_by_key(|row| order(row));
     if let Some(filter) = query.filter {
-        rows = first_of_each(rows, filter, timetable);
+        rows = first_of_each(rows, filter, scene.timetable());
     }
     rows.truncate(query.total.min(query.offset + query.limit));
     rows.drain(..query.offset.min(rows.len()));
     rows.sort_by_key(|row| order(row));
-    Ok(board_reply::write(&query, &rows, timetable, now))
+    board_reply::write(&query, &rows, scene)
 }
 
-fn skips(skip: Skip, row: &Departure<'_>, now: UnixTime) -> bool {
+pub fn board_stops(scene: Scene<'_>, request: Request<'_>) -> Result<Vec<StopIdx>, ApiError> {
+    Ok(BoardQuery::parse(request.query, scene)?.stops)
+}
+
+/// Cancelled trips just outside the window. A board that allows for a walk does not look back.
+fn lingering<'a>(query: &BoardQuery, scene: Scene<'a>) -> Vec<Departure<'a>> {
+    if scene.snapshot.changes.is_empty() {
+        return Vec::new();
+    }
+    let start = *query.period.start();
+    let around = if start > query.from { start } else { query.from - LINGER_SECS }
+        ..=query.from + LINGER_SECS;
+    let mut rows = departures(scene.snapshot, &query.stops, &around, query.mode, scene.now);
+    rows.retain(|row| row.is_cancelled && !query.period.contains(&row.predicted.of(query.mode)));
+    rows
+}
+
+fn skips(skip: Skip, row: &Departure<'_>, scene: Scene<'_>) -> bool {
     match skip {
-        // Only a dispatcher cancels a trip, and the engine takes no such command.
-        Skip::Canceled => false,
+        Skip::Canceled => row.is_cancelled,
         Skip::AtStop => row.is_at_stop() || row.has_left(),
-        Skip::Untracked => row.live.is_none(),
+        Skip::Untracked => row.live.is_none_or(|trip| trip.next_call > row.schedule.last_call()),
         Skip::Missing => {
-            row.live.is_none()
-                && row.schedule.trip.block.is_some()
-                && now - row.schedule.departure(0) > MISSING_SECS
+            row.live.is_none() && !row.is_cancelled && is_missing(&row.schedule, scene)
         }
     }
 }
 
-fn first_of_each<'a, 'b>(
+/// Whether the duty's vehicle should by now have been heard from, for this trip or the one before.
+fn is_missing(trip: &Schedule<'_>, scene: Scene<'_>) -> bool {
+    let (timetable, now) = (scene.timetable(), scene.now);
+    let is_overdue = |trip: &Schedule<'_>| now - trip.departure(0) > OVERDUE_SECS;
+    let before = |trip: &Schedule<'_>| {
+        timetable.previous_in_duty(trip).filter(|it| trip.departure(0) - it.end() < BREAK_SECS)
+    };
+    let is_metro = timetable.route_of(trip.trip).route_type == Route::METRO;
+    let is_expected =
+        trip.departure(0) - now < if is_metro { METRO_EXPECTED_SECS } else { EXPECTED_SECS };
+    let has_duty = trip.trip.block.is_some() || timetable.duty_of(trip.dated).is_some();
+    let is_unheard = |previous: Schedule<'_>| {
+        scene.snapshot.trip(previous.dated).is_none()
+            && (is_overdue(&previous) || before(&previous).is_some())
+    };
+    has_duty && (is_overdue(trip) || is_expected && before(trip).is_some_and(is_unheard))
+}
+
+pub(super) fn first_of_each<'a, 'b>(
     rows: Vec<&'b Departure<'a>>,
     filter: Filter,
     timetable: &'a Timetable,

@@ -2,23 +2,23 @@
 
 use std::ops::RangeInclusive;
 
-use jiff::Timestamp;
-use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
-use timepoint_timetable::{StopIdx, Timetable, UnixTime};
+use timepoint_timetable::{Stop, StopIdx, UnixTime};
 
-use super::ApiError;
 use super::params::Params;
-use crate::departures::{Mode, platforms};
+use super::selectors::{self, SELECTORS};
+use super::{ApiError, Scene};
+use crate::departures::Mode;
 
 const STOPS_LIMIT: usize = 100;
 const ROWS_LIMIT: usize = 1000;
 const DEFAULT_ROWS: usize = 20;
-const TIME_FROM_SECS: RangeInclusive<i64> = -6 * 3600..=48 * 3600;
 
 pub struct BoardQuery {
     /// In the order of their ids.
     pub stops: Vec<StopIdx>,
+    /// The time that the period counts from.
+    pub from: UnixTime,
     pub period: RangeInclusive<UnixTime>,
     pub zone: TimeZone,
     pub mode: Mode,
@@ -28,6 +28,10 @@ pub struct BoardQuery {
     pub total: usize,
     pub offset: usize,
     pub limit: usize,
+    pub shows_air_conditioning: bool,
+    /// Within this many stops of a change of headsign, the next one is shown too.
+    pub headsign_reach: usize,
+    pub preset: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,20 +57,26 @@ pub enum FilterKey {
 }
 
 impl BoardQuery {
-    pub fn parse(query: &str, timetable: &Timetable, now: UnixTime) -> Result<Self, ApiError> {
-        let params = Params::new(query);
-        let zone = zone(&params)?.unwrap_or_else(|| timetable.zone.clone());
-        let from = time_from(&params, &zone, now)?.unwrap_or(now);
+    /// A preset that is named with no stops stands for its saved query.
+    pub fn parse<'a>(query: &'a str, scene: Scene<'a>) -> Result<Self, ApiError> {
+        let mut params = Params::new(query);
+        let preset = params.text("preset")?.map(String::from);
+        if let Some(name) =
+            preset.as_ref().filter(|_| !SELECTORS.iter().any(|name| params.has(name)))
+        {
+            let saved = scene
+                .presets
+                .iter()
+                .find(|preset| preset.name == *name)
+                .ok_or_else(|| ApiError::not_found("preset"))?;
+            params.fall_back_on(saved.query());
+        }
+        let zone = params.zone(&scene.timetable().zone)?;
+        let from = params.time_from(&zone, scene.now)?;
         let before = params.integer("minutesBefore", -4320..=30)?.unwrap_or(0);
         let after = params.integer("minutesAfter", -4350..=4320)?.unwrap_or(180);
-        let count = |name| {
-            params.integer(name, 0..=i32::MAX.into()).map(|count| count.map(|count| count as usize))
-        };
-        let (limit, offset) =
-            (count("limit")?.unwrap_or(DEFAULT_ROWS), count("offset")?.unwrap_or(0));
-        if limit > ROWS_LIMIT {
-            return Err(ApiError::too_large(format!("limit must be at most {ROWS_LIMIT}")));
-        }
+        let total = params.count("total")?;
+        let (offset, limit) = params.page(DEFAULT_ROWS, ROWS_LIMIT)?;
         let modes = [
             ("departures", Mode::Departures),
             ("arrivals", Mode::Arrivals),
@@ -97,52 +107,29 @@ impl BoardQuery {
                 .unwrap_or(false),
             skips: params.choices("skip", &skips)?,
             filter: params.choice("filter", &filters)?.flatten(),
-            total: count("total")?.unwrap_or(limit + offset),
+            total: total.unwrap_or(limit + offset),
             offset,
             limit,
-            stops: stops(&params, timetable)?,
+            shows_air_conditioning: params.flag("airCondition")?.unwrap_or(true),
+            headsign_reach: params.integer("appendHeadsignsLimit", 0..=100)?.unwrap_or(0) as usize,
+            preset,
+            from,
+            stops: stops(&params, scene)?,
         })
     }
 }
 
-fn stops(params: &Params<'_>, timetable: &Timetable) -> Result<Vec<StopIdx>, ApiError> {
-    if params.list("ids").next().is_none() {
-        return Err(ApiError::bad_parameter("ids", "at least one stop id is required"));
+pub fn stops(params: &Params<'_>, scene: Scene<'_>) -> Result<Vec<StopIdx>, ApiError> {
+    let needed =
+        || ApiError::bad_parameter("ids", "one of ids, aswIds, cisIds and names is required");
+    let mut stops = selectors::select(params, true, scene)?.ok_or_else(needed)?;
+    if params.flag("includeMetroTrains")? == Some(true) {
+        stops.extend(selectors::neighbours(&stops, Stop::is_trunk_post, scene.timetable()));
+        selectors::in_order(&mut stops, scene.timetable());
     }
-    let known = params.list("ids").filter_map(|id| timetable.stops.find(id));
-    let mut stops: Vec<StopIdx> = known.flat_map(|stop| platforms(stop, timetable)).collect();
-    stops.sort_unstable_by_key(|&stop| &timetable.stops[stop].id);
-    stops.dedup();
     match stops.len() {
-        0 => Err(ApiError::not_found("no such stop")),
+        0 => Err(ApiError::not_found("stop")),
         1..=STOPS_LIMIT => Ok(stops),
-        _ => Err(ApiError::too_large(format!("a board may have at most {STOPS_LIMIT} stops"))),
+        _ => Err(ApiError::too_large(&format!("a board may have at most {STOPS_LIMIT} stops"))),
     }
-}
-
-/// Displays that cannot send a slash write `Europe_Prague`.
-fn zone(params: &Params<'_>) -> Result<Option<TimeZone>, ApiError> {
-    const NAME: &str = "preferredTimezone";
-    let read = |name: &str| {
-        let zone = TimeZone::get(name).or_else(|_| TimeZone::get(&name.replacen('_', "/", 1)));
-        zone.map_err(|_| ApiError::bad_parameter(NAME, "must be a zone such as Europe/Prague"))
-    };
-    params.text(NAME)?.map(read).transpose()
-}
-
-fn time_from(
-    params: &Params<'_>,
-    zone: &TimeZone,
-    now: UnixTime,
-) -> Result<Option<UnixTime>, ApiError> {
-    const NAME: &str = "timeFrom";
-    let Some(text) = params.text(NAME)? else { return Ok(None) };
-    let time = text.parse::<Timestamp>().or_else(|_| zone.to_timestamp(text.parse::<DateTime>()?));
-    let time = UnixTime::from(
-        time.map_err(|_| ApiError::bad_parameter(NAME, "must be an ISO 8601 time"))?,
-    );
-    if !TIME_FROM_SECS.contains(&(time - now)) {
-        return Err(ApiError::bad_parameter(NAME, "must be from 6 hours ago to 48 hours ahead"));
-    }
-    Ok(Some(time))
 }

@@ -1,28 +1,45 @@
-//! Golemio's error body.
+//! Golemio's error bodies.
 
-use serde::Serialize;
+use serde_json::{Value, json};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct ApiError {
-    pub error_message: &'static str,
-    pub error_status: u16,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub error_info: Option<String>,
+    pub status: u16,
+    pub body: Value,
 }
 
 impl ApiError {
+    pub fn new(status: u16, info: &str) -> Self {
+        let message = match status {
+            400 => "Bad request",
+            401 => "Unauthorized. Failed to authenticate user.",
+            403 => "Forbidden",
+            404 => "Not Found",
+            405 => "Method Not Allowed",
+            413 => "Payload Too Large",
+            422 => "Unprocessable Entity",
+            429 => "Too Many Requests",
+            _ => "Service Unavailable",
+        };
+        Self {
+            status,
+            body: json!({"error_message": message, "error_status": status, "error_info": info}),
+        }
+    }
+
     /// `error_info` is text that holds JSON, keyed by the parameter.
     pub(super) fn bad_parameter(name: &str, problem: &str) -> Self {
-        let info =
-            serde_json::json!({ name: { "msg": problem, "path": name, "location": "query" } });
-        Self { error_message: "Bad request", error_status: 400, error_info: Some(info.to_string()) }
+        Self::new(
+            400,
+            &json!({ name: { "msg": problem, "path": name, "location": "query" } }).to_string(),
+        )
     }
 
-    pub(super) fn too_large(problem: String) -> Self {
-        Self { error_message: "Payload Too Large", error_status: 413, error_info: Some(problem) }
+    pub(super) fn too_large(problem: &str) -> Self {
+        Self::new(413, problem)
     }
 
-    pub(super) fn not_found(problem: &str) -> Self {
-        Self { error_message: "Not Found", error_status: 404, error_info: Some(problem.into()) }
+    pub(super) fn not_found(what: &str) -> Self {
+        Self::new(404, &format!("no such {what}"))
     }
 }

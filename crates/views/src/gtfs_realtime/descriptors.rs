@@ -5,7 +5,7 @@ use timepoint_timetable::{Call, Schedule, Timetable};
 
 use super::proto::trip_descriptor::ScheduleRelationship;
 use super::proto::vehicle_descriptor::WheelchairAccessible;
-use super::proto::{TripDescriptor, VehicleDescriptor};
+use super::proto::{OvapiVehicleDescriptor, TripDescriptor, VehicleDescriptor};
 
 /// A feed may name only what its timetable has, which of a retired trip is at most the route.
 pub fn trip(schedule: &Schedule<'_>, timetable: &Timetable) -> TripDescriptor {
@@ -30,7 +30,13 @@ pub fn trip(schedule: &Schedule<'_>, timetable: &Timetable) -> TripDescriptor {
 }
 
 pub fn vehicle(id: &str, snapshot: &Snapshot) -> VehicleDescriptor {
-    let known = snapshot.description(id).cloned().unwrap_or_default();
+    let Some(known) = snapshot.description(id) else {
+        return VehicleDescriptor {
+            id: Some(id.into()),
+            label: Some(id.into()),
+            ..VehicleDescriptor::default()
+        };
+    };
     let wheelchair = known.wheelchair_accessible.map(|is_accessible| {
         if is_accessible {
             WheelchairAccessible::WheelchairAccessible
@@ -38,11 +44,19 @@ pub fn vehicle(id: &str, snapshot: &Snapshot) -> VehicleDescriptor {
             WheelchairAccessible::WheelchairInaccessible
         }
     });
+    let equipment = known.air_conditioned.or(known.has_chargers).map(|_| {
+        serde_json::json!({"airConditioned": known.air_conditioned, "usbChargers": known.has_chargers}).to_string()
+    });
+    let ovapi = OvapiVehicleDescriptor {
+        wheelchair_accessible: known.wheelchair_accessible,
+        vehicle_type: equipment,
+    };
     VehicleDescriptor {
         id: Some(id.into()),
-        label: known.label.or_else(|| Some(id.into())),
-        license_plate: known.license_plate,
+        label: Some(known.label.as_deref().unwrap_or(id).into()),
+        license_plate: known.license_plate.clone(),
         wheelchair_accessible: wheelchair.map(i32::from),
+        ovapi: (ovapi != OvapiVehicleDescriptor::default()).then_some(ovapi),
     }
 }
 

@@ -9,7 +9,8 @@ use timepoint_timetable::UnixTime;
 
 use super::proto::feed_header::Incrementality;
 use super::proto::{FeedEntity, FeedHeader};
-use super::{trip_update, vehicle_position};
+use super::{alert, trip_update, vehicle_position};
+use crate::alerts::Alerts;
 
 const HEADER_FIELD: u32 = 1;
 const ENTITY_FIELD: u32 = 2;
@@ -19,16 +20,27 @@ pub enum FeedKind {
     VehiclePositions,
     TripUpdates,
     Alerts,
+    /// Trip updates, each with its vehicle's position.
+    Combined,
+    DisplayAlerts,
 }
 
 impl FeedKind {
-    pub const ALL: [Self; 3] = [Self::VehiclePositions, Self::TripUpdates, Self::Alerts];
+    pub const ALL: [Self; 5] = [
+        Self::VehiclePositions,
+        Self::TripUpdates,
+        Self::Alerts,
+        Self::Combined,
+        Self::DisplayAlerts,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::VehiclePositions => "vehicle_positions",
             Self::TripUpdates => "trip_updates",
             Self::Alerts => "alerts",
+            Self::Combined => "pid_feed",
+            Self::DisplayAlerts => "pid_display_alerts",
         }
     }
 }
@@ -45,6 +57,8 @@ pub struct FeedWriter {
     format: Format,
     vehicles: Pieces<LiveVehicle>,
     trips: Pieces<LiveTrip>,
+    /// What the pieces were made from.
+    source: Option<Snapshot>,
 }
 
 impl FeedWriter {
@@ -54,26 +68,45 @@ impl FeedWriter {
             format,
             vehicles: Pieces(HashMap::default()),
             trips: Pieces(HashMap::default()),
+            source: None,
         }
     }
 
-    pub fn write(&mut self, snapshot: &Snapshot, now: UnixTime) -> Vec<u8> {
+    pub fn write(&mut self, snapshot: &Snapshot, alerts: &Alerts, now: UnixTime) -> Vec<u8> {
         let (timetable, format) = (&*snapshot.timetable, self.format);
-        let pieces = match self.kind {
+        let is_alike = |old: &Snapshot| {
+            Arc::ptr_eq(&old.changes, &snapshot.changes)
+                && old.descriptions.ptr_eq(&snapshot.descriptions)
+        };
+        if !self.source.replace(snapshot.clone()).as_ref().is_some_and(is_alike) {
+            (self.vehicles.0, self.trips.0) = Default::default();
+        }
+        // These are few, and depend on the time, so they are written afresh.
+        let others = match self.kind {
+            FeedKind::VehiclePositions => Vec::new(),
+            FeedKind::TripUpdates | FeedKind::Combined => trip_update::cancellations(snapshot, now),
+            FeedKind::Alerts => alert::for_planners(alerts, timetable, now),
+            FeedKind::DisplayAlerts => alert::for_displays(alerts, timetable, now),
+        };
+        let others: Vec<_> =
+            others.iter().map(|entity| encode(entity, ENTITY_FIELD, format)).collect();
+        let trips = || trips_in_order(snapshot, now);
+        let kept = match self.kind {
             FeedKind::VehiclePositions => self.vehicles.renew(
                 &vehicles_in_order(snapshot, now),
                 vehicle_position::entity,
                 snapshot,
                 format,
             ),
-            FeedKind::TripUpdates => self.trips.renew(
-                &trips_in_order(snapshot, now),
-                trip_update::entity,
-                snapshot,
-                format,
-            ),
-            FeedKind::Alerts => Vec::new(),
+            FeedKind::TripUpdates => {
+                self.trips.renew(&trips(), trip_update::entity, snapshot, format)
+            }
+            FeedKind::Combined => {
+                self.trips.renew(&trips(), trip_update::combined_entity, snapshot, format)
+            }
+            FeedKind::Alerts | FeedKind::DisplayAlerts => Vec::new(),
         };
+        let pieces = others.iter().map(Vec::as_slice).chain(kept);
         let header = FeedHeader {
             gtfs_realtime_version: "2.0".into(),
             incrementality: Some(Incrementality::FullDataset.into()),
@@ -86,7 +119,7 @@ impl FeedWriter {
             Format::Json => (br#"{"header":"#, br#","entity":["#, b"]}"),
         };
         let mut parts = vec![open, &header, between];
-        for (place, piece) in pieces.into_iter().enumerate() {
+        for (place, piece) in pieces.enumerate() {
             if format == Format::Json && place > 0 {
                 parts.push(b",");
             }
@@ -102,7 +135,9 @@ impl FeedWriter {
 
 fn trips_in_order(snapshot: &Snapshot, now: UnixTime) -> Vec<&Arc<LiveTrip>> {
     let mut trips: Vec<_> = snapshot.trips(now).collect();
-    trips.sort_by_cached_key(|trip| (trip.stage != Stage::Upcoming, trip.dated));
+    trips.sort_by_cached_key(|trip| {
+        (!matches!(trip.stage, Stage::Upcoming | Stage::Held), trip.dated)
+    });
     trips
 }
 

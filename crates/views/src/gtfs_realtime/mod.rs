@@ -1,5 +1,6 @@
 //! The GTFS-Realtime feeds, as protobuf and as JSON.
 
+mod alert;
 mod descriptors;
 mod feed;
 mod trip_update;

@@ -1,12 +1,15 @@
 //! One dated trip's entity.
 
 use timepoint_engine::{LiveCall, LiveTrip, Snapshot, Stage};
-use timepoint_timetable::{Schedule, UnixTime};
+use timepoint_timetable::{Schedule, Stop, Timetable, UnixTime};
 
-use super::descriptors;
-use super::proto::trip_update::stop_time_update::ScheduleRelationship;
+use super::proto::trip_update::stop_time_update::{ScheduleRelationship, StopTimeProperties};
 use super::proto::trip_update::{StopTimeEvent, StopTimeUpdate};
-use super::proto::{FeedEntity, TripUpdate};
+use super::proto::{FeedEntity, OvapiStopTimeUpdate, TripUpdate, trip_descriptor};
+use super::{descriptors, vehicle_position};
+
+/// Past its scheduled end, a consumer might take a trip with no update for one that is running late.
+const CANCELLED_LINGER_SECS: i64 = 30 * 60;
 
 /// `None` where there is no call to speak of, since an update must have one.
 pub fn entity(trip: &LiveTrip, snapshot: &Snapshot) -> Option<FeedEntity> {
@@ -21,7 +24,14 @@ pub fn entity(trip: &LiveTrip, snapshot: &Snapshot) -> Option<FeedEntity> {
         // Some timetables list a stop twice in a row, which consumers take for a repeated update.
         let is_repeat = !updates.is_empty() && calls[call - 1].stop == calls[call].stop;
         let stop_id = descriptors::stop_id(&calls[call], timetable).filter(|_| !is_repeat);
-        updates.push(StopTimeUpdate { stop_id, ..update(&schedule, call, live) });
+        let mut update = StopTimeUpdate { stop_id, ..update(&schedule, call, live) };
+        add_platform(
+            &mut update,
+            &timetable.stops[calls[call].stop],
+            snapshot.live_platform(trip.dated, call),
+            timetable,
+        );
+        updates.push(update);
     }
     if updates.is_empty() {
         return None;
@@ -29,14 +39,79 @@ pub fn entity(trip: &LiveTrip, snapshot: &Snapshot) -> Option<FeedEntity> {
     let update = TripUpdate {
         trip: descriptors::trip(&schedule, timetable),
         // The vehicle of a finished trip is by now on another.
-        vehicle: (trip.stage != Stage::Finished)
-            .then(|| descriptors::vehicle(&trip.vehicle_id, snapshot)),
+        vehicle: trip
+            .vehicle()
+            .filter(|_| trip.stage != Stage::Finished)
+            .map(|id| descriptors::vehicle(id, snapshot)),
         timestamp: Some(trip.timestamp.0 as u64),
         delay: trip.delay_secs.map(|delay| delay as i32),
         stop_time_update: updates,
     };
-    let id = format!("{}_{}_{}", schedule.trip.id, trip.dated.date, trip.dated.start);
-    Some(FeedEntity { id, trip_update: Some(update), ..FeedEntity::default() })
+    Some(FeedEntity {
+        id: entity_id(&schedule),
+        trip_update: Some(update),
+        ..FeedEntity::default()
+    })
+}
+
+/// The trip's update with the position of the vehicle that is on it.
+pub fn combined_entity(trip: &LiveTrip, snapshot: &Snapshot) -> Option<FeedEntity> {
+    let vehicle = trip.vehicle().and_then(|id| snapshot.vehicle(id, trip.timestamp));
+    let vehicle = vehicle.filter(|vehicle| vehicle.run.is_some_and(|run| run.trip == trip.dated));
+    let position = vehicle.and_then(|vehicle| vehicle_position::entity(vehicle, snapshot)?.vehicle);
+    Some(FeedEntity { vehicle: position, ..entity(trip, snapshot)? })
+}
+
+/// Cancelled trips that are not yet over.
+pub fn cancellations(snapshot: &Snapshot, now: UnixTime) -> Vec<FeedEntity> {
+    let cancelled = snapshot.changes.iter().filter(|(_, changes)| changes.is_cancelled);
+    let mut trips: Vec<_> =
+        cancelled.map(|(&dated, _)| snapshot.timetable.schedule(dated)).collect();
+    trips.retain(|schedule| {
+        now <= schedule.end() + CANCELLED_LINGER_SECS && !schedule.trip.is_retired
+    });
+    trips.sort_by_key(|schedule| schedule.dated);
+    let entities = trips.iter().map(|schedule| {
+        let mut trip = descriptors::trip(schedule, &snapshot.timetable);
+        trip.set_schedule_relationship(trip_descriptor::ScheduleRelationship::Canceled);
+        let update = TripUpdate { trip, timestamp: Some(now.0 as u64), ..TripUpdate::default() };
+        FeedEntity { id: entity_id(schedule), trip_update: Some(update), ..FeedEntity::default() }
+    });
+    entities.collect()
+}
+
+fn entity_id(schedule: &Schedule<'_>) -> String {
+    format!("{}_{}_{}", schedule.trip.id, schedule.dated.date, schedule.dated.start)
+}
+
+/// A call that has been moved names the station's stop for its new platform, if there is one.
+fn add_platform(
+    update: &mut StopTimeUpdate,
+    stop: &Stop,
+    moved_to: Option<&str>,
+    timetable: &Timetable,
+) {
+    let (scheduled, actual) =
+        (stop.platform_code.as_deref(), moved_to.or(stop.platform_code.as_deref()));
+    update.ovapi = actual.map(|actual| {
+        Box::new(OvapiStopTimeUpdate {
+            scheduled_track: scheduled.map(String::from),
+            actual_track: Some(actual.into()),
+        })
+    });
+    let siblings = stop
+        .parent
+        .filter(|_| actual != scheduled)
+        .into_iter()
+        .flat_map(|station| &timetable.stops[station].children);
+    let mut siblings = siblings.map(|&stop| &timetable.stops[stop]);
+    if let Some(assigned) =
+        siblings.find(|it| it.location_type == 0 && it.platform_code.as_deref() == actual)
+    {
+        update.stop_id = Some((*assigned.id).into());
+        update.stop_time_properties =
+            Some(Box::new(StopTimeProperties { assigned_stop_id: update.stop_id.clone() }));
+    }
 }
 
 /// A call passed early stays until its scheduled time, or consumers would fall back on that time.
@@ -67,5 +142,7 @@ fn update(schedule: &Schedule<'_>, call: usize, live: &LiveCall) -> StopTimeUpda
         arrival: event(live.arrival, schedule.arrival(call)),
         departure: event(live.departure, schedule.departure(call)),
         schedule_relationship: Some(relationship.into()),
+        stop_time_properties: None,
+        ovapi: None,
     }
 }

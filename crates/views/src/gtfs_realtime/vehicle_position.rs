@@ -8,7 +8,8 @@ use super::proto::{FeedEntity, Position, VehiclePosition};
 
 /// A vehicle with no run is not riders' business.
 pub fn entity(vehicle: &LiveVehicle, snapshot: &Snapshot) -> Option<FeedEntity> {
-    let (run, timetable) = (vehicle.run?, &*snapshot.timetable);
+    let (run, timetable) =
+        (vehicle.run.filter(|run| !snapshot.is_cancelled(run.trip))?, &*snapshot.timetable);
     let schedule = timetable.schedule(run.trip);
     let call = (!schedule.trip.is_retired).then(|| &schedule.pattern.calls[run.call]);
     let status = VehicleStopStatus::from_str_name(run.status.name());

@@ -5,6 +5,7 @@ use std::{fs, io};
 
 use timepoint_engine::Engine;
 use timepoint_timetable::UnixTime;
+use timepoint_views::alerts::Alerts;
 use timepoint_views::gtfs_realtime::{FeedKind, FeedWriter, Format};
 
 pub struct FeedFiles {
@@ -34,7 +35,7 @@ impl FeedFiles {
             for (kind, writer) in &mut self.writers {
                 fs::write(
                     folder.join(format!("{}.pb", kind.name())),
-                    writer.write(engine.snapshot(), self.next),
+                    writer.write(engine.snapshot(), &Alerts::default(), self.next),
                 )?;
             }
             self.next = self.next + self.every_secs;

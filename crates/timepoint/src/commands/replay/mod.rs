@@ -22,7 +22,7 @@ use crate::progress;
 const PROBLEMS_SHOWN: usize = 20;
 
 pub async fn run(options: ReplayOptions) -> anyhow::Result<()> {
-    let timetable = Arc::new(options.gtfs.load(options.text).await?.timetable);
+    let timetable = Arc::new(options.gtfs.load(&options.reading).await?.timetable);
     let entries = read_logs(&options, &timetable)?;
     let outcomes = replay(&entries, &timetable, &options)
         .with_context(|| format!("cannot write to {}", options.out.display()))?;
@@ -37,7 +37,7 @@ pub async fn run(options: ReplayOptions) -> anyhow::Result<()> {
 fn read_logs(options: &ReplayOptions, timetable: &Timetable) -> anyhow::Result<Vec<Entry>> {
     let reader = LogReader {
         ignored: &options.ignore,
-        encoding: options.text.encoding,
+        encoding: options.reading.text.encoding,
         zone: &timetable.zone,
     };
     let (mut entries, mut problems) = (Vec::new(), 0);

@@ -12,6 +12,7 @@ use mqtt5::broker::auth::{AuthProvider, AuthResult};
 use mqtt5::broker::events::{BrokerEventHandler, ClientPublishEvent, PublishAction};
 use mqtt5::packet::connect::ConnectPacket;
 use mqtt5::protocol::v5::reason_codes::ReasonCode;
+use timepoint_timetable::UnixTime;
 use tokio::sync::SetOnce;
 
 use super::Broker;
@@ -81,6 +82,7 @@ impl Gate {
         if !self.broker.client_ids.take(&connect.client_id, &user) {
             return Err(ReasonCode::ClientIdentifierNotValid);
         }
+        self.broker.forget_others_session(&connect.client_id, &user).await;
         drop(self.client.set(Client {
             id: connect.client_id.clone(),
             grant,
@@ -94,8 +96,9 @@ impl Gate {
     async fn may_publish(&self, grant: &Grant, topic: &str) -> bool {
         let (hub, vehicle_id) = (&self.broker.hub, json::topic_parts(topic).map(|(id, _)| id));
         let live = hub.live.wait().await;
-        let is_allowed = vehicle_id
-            .map_or(grant.role == Role::Admin, |id| grant.may_report_for(id, &live.snapshot()));
+        // A topic has no time, so the earliest stands in. A report is judged again by its own.
+        let is_own = |id| grant.may_report_for(id, Some(UnixTime::default()), &live.snapshot());
+        let is_allowed = vehicle_id.map_or(grant.role == Role::Admin, is_own);
         if !is_allowed {
             let vehicle_id = vehicle_id.map(|id| format!("{id:.255}").into());
             hub.send(Input::Mqtt, vec![Err(Refused { refusal: FORBIDDEN, vehicle_id })]).await;

@@ -106,6 +106,18 @@ impl Broker {
         self.serve(WebSocketStreamWrapper::new(socket), peer, is_local).await;
     }
 
+    /// A device with a new token starts afresh. The library would refuse it until the old session expired.
+    async fn forget_others_session(&self, client_id: &str, user: &str) {
+        if let Ok(Some(session)) = self.storage.get_session(client_id).await
+            && session.user_id.as_deref() != Some(user)
+        {
+            self.router.unregister_client(client_id).await;
+            self.storage.queue_handle(client_id).clear(None);
+            drop(self.storage.remove_all_inflight_messages(client_id).await);
+            drop(self.storage.remove_session(client_id).await);
+        }
+    }
+
     /// Forgets expired sessions and messages.
     pub async fn sweep(self: Arc<Self>) -> anyhow::Result<()> {
         loop {

@@ -1,0 +1,197 @@
+//! Reads the files that Prague keeps beside its timetable, and again whenever one changes. The runs
+//! file is not among these: it is part of the timetable.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use timepoint_timetable::Route;
+use timepoint_timetable::geometry::Position;
+use timepoint_timetable::table::{Column, Encoding, Row, Table, UTF_8};
+use timepoint_views::golemio::side_data::{DirectionRule, NotPublic, SideData};
+
+use crate::cli::ReadingOptions;
+use crate::fields::{self, Document, Extent};
+use crate::files::{glance, read_if_there};
+use crate::outage::Outage;
+use crate::registry::Edit;
+use crate::registry::kinds::VEHICLE;
+use crate::server::{Hub, Server};
+
+const CIS_STOPS: &str = "Stops.Min.json";
+const DESCRIPTORS: &str = "vehicles.json";
+const TRACK_CIRCUITS: &str = "metro_tracks.csv";
+const DIRECTIONS: &str = "directions.csv";
+const NOT_PUBLIC: &str = "not_public_vehicles.json";
+
+/// A file that cannot be read stops a start. Later, it leaves the last good ones in use.
+pub async fn follow(reading: &ReadingOptions, server: &mut Server) -> anyhow::Result<()> {
+    let Some(path) = reading.side_files.clone() else { return Ok(()) };
+    let (folder, hub) = (Folder { path, encoding: reading.text.encoding }, server.hub.clone());
+    let stamp = |path: &Path| {
+        [CIS_STOPS, DESCRIPTORS, TRACK_CIRCUITS, DIRECTIONS, NOT_PUBLIC]
+            .map(|name| glance(&path.join(name)))
+    };
+    let (mut known, mut outage) = (stamp(&folder.path), Outage::default());
+    folder.load(&hub).await.context("cannot read the side files")?;
+    server.spawn(async move {
+        loop {
+            tokio::time::sleep(Duration::from_secs(2)).await;
+            if std::mem::replace(&mut known, stamp(&folder.path)) != known {
+                outage.note("read the side files", folder.load(&hub).await);
+            }
+        }
+    });
+    Ok(())
+}
+
+struct Folder {
+    path: PathBuf,
+    encoding: Option<&'static Encoding>,
+}
+
+impl Folder {
+    async fn load(&self, hub: &Hub) -> anyhow::Result<()> {
+        let (side, vehicles) =
+            tokio::task::block_in_place(|| anyhow::Ok((self.side_data()?, self.descriptors()?)))?;
+        hub.side.store(Arc::new(side));
+        let describe = |edit: &mut Edit| {
+            vehicles.into_iter().try_for_each(|(id, vehicle)| edit.describe_vehicle(&id, vehicle))
+        };
+        Ok(hub.registrar.edit(Timestamp::now(), describe).await?)
+    }
+
+    fn side_data(&self) -> anyhow::Result<SideData> {
+        let mut side =
+            SideData { not_public: not_public(&self.json(NOT_PUBLIC)?), ..SideData::default() };
+        for group in self.json::<CisList>(CIS_STOPS)?.stop_groups {
+            let posts = group.stops.iter().filter_map(|stop| {
+                let (node, post) = stop.id.split_once('/')?;
+                node.parse().ok().zip(post.parse().ok())
+            });
+            side.cis_stops.entry(group.cis).or_default().extend(posts.collect::<Vec<(u32, u32)>>());
+        }
+        self.each_row(
+            TRACK_CIRCUITS,
+            ["line", "track_section", "gps_lat", "gps_lon"],
+            |row, [line, section, latitude, longitude]| {
+                let position = Position {
+                    latitude: row.required(latitude)?,
+                    longitude: row.required(longitude)?,
+                };
+                side.track_circuits.insert(
+                    (row.required_text(line)?.into(), row.required_text(section)?.into()),
+                    position,
+                );
+                Ok(())
+            },
+        )?;
+        let mut rules = Vec::new();
+        self.each_row(
+            DIRECTIONS,
+            ["departure_stop_id", "next_stop_id_regexp", "direction", "rule_order"],
+            |row, [stop, next, direction, order]| {
+                let rule = DirectionRule {
+                    next_stop_id: row.required(next)?,
+                    direction: row.required_text(direction)?.into(),
+                };
+                rules.push((row.parse::<i64>(order)?, row.required_text(stop)?.to_owned(), rule));
+                Ok(())
+            },
+        )?;
+        rules.sort_by_key(|(order, ..)| *order);
+        for (_, stop, rule) in rules {
+            side.directions.entry(stop).or_default().push(rule);
+        }
+        Ok(side)
+    }
+
+    /// Each becomes a vehicle of the registry, under the id that Prague's inputs give it.
+    fn descriptors(&self) -> anyhow::Result<Vec<(String, Document)>> {
+        let vehicles = self.json::<Vec<Value>>(DESCRIPTORS)?.into_iter().filter_map(|it| {
+            let route_type = match it["traction"].as_str()? {
+                "tramvaj" => Route::TRAM,
+                "trolejbus" => Route::TROLLEYBUS,
+                "autobus" | "elektrobus" => Route::BUS,
+                _ => return None,
+            };
+            let number: u64 = plain(&it["number"]).parse().ok()?;
+            let flag = |key: &str, [yes, no]: [&'static str; 2]| fields::yes_or_no(&plain(&it[key])).map(|is| if is { yes } else { no });
+            let amenity = |key| flag(key, ["AVAILABLE", "UNAVAILABLE"]);
+            let vehicle = json!({
+                "label": number.to_string(),
+                "operator_name": it["operator"],
+                "manufacturer": it["manufacturer"],
+                "model": it["type"],
+                "wheelchair_accessible": flag("lowFloor", ["WHEELCHAIR_ACCESSIBLE", "WHEELCHAIR_INACCESSIBLE"]),
+                "air_conditioning": amenity("airCondition"),
+                "mobile_charging": amenity("usbChargers"),
+            });
+            Some((format!("service-{route_type}-{number}"), fields::read(&fields::document(vehicle), VEHICLE.fields, Extent::Part).ok()?))
+        });
+        Ok(vehicles.collect())
+    }
+
+    fn json<T: serde::de::DeserializeOwned + Default>(&self, name: &str) -> anyhow::Result<T> {
+        let Some(bytes) = read_if_there(&self.path.join(name))? else { return Ok(T::default()) };
+        let (text, ..) = self.encoding.unwrap_or(UTF_8).decode(&bytes);
+        serde_json::from_str(&text).with_context(|| name.to_owned())
+    }
+
+    /// A bad row is logged by its line, and left out.
+    fn each_row<const N: usize>(
+        &self,
+        name: &str,
+        columns: [&'static str; N],
+        mut read: impl FnMut(&Row<'_>, [Column; N]) -> Result<(), String>,
+    ) -> anyhow::Result<()> {
+        let Some(bytes) = read_if_there(&self.path.join(name))? else { return Ok(()) };
+        let mut table = Table::open(name, &*bytes, self.encoding, &columns)?;
+        let columns = table.columns(columns);
+        while let Some(row) = table.next_row()? {
+            if let Err(cause) = row.check_width().and_then(|()| read(&row, columns)) {
+                tracing::warn!(
+                    "{name} line {}: {}; the row is left out",
+                    row.line,
+                    cause.escape_debug()
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct CisList {
+    stop_groups: Vec<CisGroup>,
+}
+
+#[derive(Deserialize)]
+struct CisGroup {
+    cis: u32,
+    stops: Vec<CisStop>,
+}
+
+#[derive(Deserialize)]
+struct CisStop {
+    id: String,
+}
+
+fn not_public(json: &Value) -> NotPublic {
+    let all = |list: &Value| list.as_array().into_iter().flatten().map(plain).collect();
+    NotPublic {
+        trams: all(&json["tram"]["registrationNumbers"]),
+        road_vehicles: all(&json["road"]["registrationNumbers"]),
+        lines: all(&json["routeIds"]),
+    }
+}
+
+/// A text or a number, as text.
+fn plain(json: &Value) -> String {
+    json.as_str().map_or_else(|| json.to_string(), String::from)
+}

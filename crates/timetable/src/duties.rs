@@ -1,0 +1,167 @@
+//! Which trips one vehicle works in a row, and trips by the numbers that crews know.
+
+use std::sync::Arc;
+
+use crate::{
+    DatedTrip, DutyIdx, Route, Schedule, ServiceDate, ServiceIdx, Timetable, TripIdx, UnixTime,
+};
+
+/// Times rounded to the minute can overlap a little. More than that, and the feed has put two
+/// vehicles' trips in one duty.
+const OVERLAP_SECS: i64 = 120;
+
+/// A vehicle's day as a runs file gives it.
+#[derive(Debug, Default)]
+pub struct Duty {
+    pub route_id: Arc<str>,
+    pub run_number: u32,
+    /// By start time, each on the days of a service.
+    pub(crate) trips: Vec<(TripIdx, ServiceIdx)>,
+}
+
+impl Timetable {
+    pub fn duty_of(&self, dated: DatedTrip) -> Option<&Duty> {
+        let mut duties = self.trips[dated.trip].duties.iter();
+        duties
+            .find(|&&(_, service)| self.services[service].runs_on(dated.date))
+            .map(|&(duty, _)| &self.duties[duty])
+    }
+
+    /// The trip that the same vehicle works next that day.
+    pub fn next_in_duty(&self, current: &Schedule<'_>) -> Option<Schedule<'_>> {
+        self.after(current, self.same_duty(current))
+    }
+
+    pub fn previous_in_duty(&self, current: &Schedule<'_>) -> Option<Schedule<'_>> {
+        let earlier = self
+            .same_duty(current)
+            .rev()
+            .filter(|&trip| self.trips[trip].start < current.dated.start);
+        let mut earlier = self.on_day_of(current, earlier);
+        earlier.find(|previous| current.departure(0) >= previous.end() - OVERLAP_SECS)
+    }
+
+    /// The block's next trip, if it leaves from where this one ends, and at once: riders stay aboard.
+    pub fn runs_through_to(&self, current: &Schedule<'_>) -> Option<Schedule<'_>> {
+        /// A longer stand is a layover, unless a runs file has made blocks mean through trips alone.
+        const DWELL_SECS: i64 = 120;
+        let next = self.after(current, self.blocks[current.trip.block?].iter().copied())?;
+        let ends_at = |schedule: &Schedule<'_>, call: usize| {
+            self.stops[schedule.pattern.calls[call].stop].node
+        };
+        let turns_back = ends_at(&next, 1) == ends_at(current, current.last_call() - 1);
+        let carries_on = ends_at(&next, 0) == ends_at(current, current.last_call())
+            && next.departure(0) - current.end() <= DWELL_SECS
+            && !turns_back;
+        (carries_on || !self.duties.is_empty()).then_some(next)
+    }
+
+    /// The trips of a route's run on a day. Without a runs file, the run is a block such as `177/4`.
+    pub fn run_trips(&self, route_id: &str, run_number: u32, date: ServiceDate) -> Vec<TripIdx> {
+        let id = |separator| format!("{route_id}{separator}{run_number}");
+        let of_duty = |duty: DutyIdx| self.duty_trips(&self.duties[duty].trips, date).collect();
+        let of_block = || {
+            ['/', '-', '_']
+                .into_iter()
+                .find_map(|separator| Some(self.blocks[self.blocks.find(&id(separator))?].clone()))
+        };
+        let trips: Vec<_> =
+            self.duties.find(&id('/')).map(of_duty).or_else(of_block).unwrap_or_default();
+        trips.into_iter().filter(|&trip| self.runs_on(trip, date)).collect()
+    }
+
+    /// The trips with a number on a day: one, or each part of a train. A line is a licence number,
+    /// a route's id or its name; only a train is known without one.
+    pub fn numbered_trips(
+        &self,
+        line: Option<&str>,
+        number: u32,
+        date: ServiceDate,
+    ) -> Vec<TripIdx> {
+        let licence = line.and_then(|line| line.parse::<u32>().ok());
+        let is_meant = |&index: &TripIdx| {
+            let (trip, route) = (&self.trips[index], self.route_of(&self.trips[index]));
+            let is_licensed = licence.is_some_and(|it| {
+                trip.licence.map_or(route.licences.contains(&it), |own| own == it)
+            });
+            let is_of_line = line.map_or(route.route_type == Route::RAIL, |line| {
+                is_licensed || line == &*route.id || line == &*route.name
+            });
+            is_of_line && self.runs_on(index, date)
+        };
+        self.numbered.get(&number).into_iter().flatten().copied().filter(is_meant).collect()
+    }
+
+    /// Of the days around `now`, the trips of the one whose trips lie nearest to it, in order.
+    pub fn nearest_day(
+        &self,
+        now: UnixTime,
+        within_secs: i64,
+        trips_on: impl Fn(ServiceDate) -> Vec<TripIdx>,
+    ) -> Vec<Schedule<'_>> {
+        let days = self.days_during(&(now - within_secs..=now + within_secs)).filter_map(
+            |(date, origin)| {
+                let dated = trips_on(date).into_iter().map(|trip| DatedTrip {
+                    date,
+                    start: self.trips[trip].start,
+                    trip,
+                });
+                let mut schedules: Vec<_> =
+                    dated.map(|dated| self.schedule_from(dated, origin)).collect();
+                schedules.sort_by_key(|schedule| schedule.dated);
+                Some((schedules.iter().map(|schedule| schedule.away_secs(now)).min()?, schedules))
+            },
+        );
+        let near = days.filter(|&(away_secs, _)| away_secs <= within_secs);
+        near.min_by_key(|&(away_secs, _)| away_secs)
+            .map(|(_, schedules)| schedules)
+            .unwrap_or_default()
+    }
+
+    fn same_duty(
+        &self,
+        current: &Schedule<'_>,
+    ) -> impl DoubleEndedIterator<Item = TripIdx> + use<'_> {
+        let duty = self.duty_of(current.dated);
+        let block = current
+            .trip
+            .block
+            .filter(|_| duty.is_none())
+            .map_or(&[][..], |block| &self.blocks[block]);
+        self.duty_trips(duty.map_or(&[], |duty| &duty.trips), current.dated.date)
+            .chain(block.iter().copied())
+    }
+
+    fn duty_trips<'a>(
+        &'a self,
+        trips: &'a [(TripIdx, ServiceIdx)],
+        date: ServiceDate,
+    ) -> impl DoubleEndedIterator<Item = TripIdx> + 'a {
+        trips
+            .iter()
+            .filter(move |&&(_, service)| self.services[service].runs_on(date))
+            .map(|&(trip, _)| trip)
+    }
+
+    fn after(
+        &self,
+        current: &Schedule<'_>,
+        trips: impl Iterator<Item = TripIdx>,
+    ) -> Option<Schedule<'_>> {
+        let later = trips.skip_while(|&trip| self.trips[trip].start <= current.dated.start);
+        self.on_day_of(current, later)
+            .find(|next| next.departure(0) >= current.end() - OVERLAP_SECS)
+    }
+
+    fn on_day_of<I: Iterator<Item = TripIdx>>(
+        &self,
+        current: &Schedule<'_>,
+        trips: I,
+    ) -> impl Iterator<Item = Schedule<'_>> + use<'_, I> {
+        let (date, origin) = (current.dated.date, current.day_origin());
+        let running = trips.filter(move |&trip| self.runs_on(trip, date));
+        running.map(move |trip| {
+            self.schedule_from(DatedTrip { date, start: self.trips[trip].start, trip }, origin)
+        })
+    }
+}
