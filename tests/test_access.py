@@ -6,25 +6,46 @@ import paho.mqtt.client as mqtt
 import pytest
 from openapi_spec_validator import validate
 
-from agency import CONFIRM, PASSWORD, fix
+from agency import CONFIRM, PASSWORD, Agency, fix
 from devices import Paho, Refused
 from server import FREE_PORTS, TOKEN, eventually, run
 from tiny_feed import place
 
+BOARD = "/v2/pid/departureboards?ids=C"
 ADMIN = {"admin"}
 STAFF = ADMIN | {"dispatcher", "reader"}
 CREW = ADMIN | {"dispatcher", "driver"}
 PEOPLE = STAFF | CREW
+DISPATCH = ADMIN | {"dispatcher"}
 REPORTERS = ADMIN | {"driver", "fleet", "app", "device"}
-EVERYBODY = PEOPLE | REPORTERS | {None}
+ROLES = PEOPLE | REPORTERS | {"rider"}
+EVERYBODY = ROLES | {None}
+# Everybody too, but `--riders-need-token` and `--rate-limit` apply.
+RIDERS = set(EVERYBODY)
 SCHEDULE = ["agency", "stops", "geo-stops", "routes", "trips", "shapes", "calendars"]
 SCHEDULE += ["calendar-dates", "fare-attributes", "fare-rules", "feed-info"]
+GOLEMIO = """
+    /v1/jis/events/custom-format
+    /v2/gtfs/routes /v2/gtfs/routes/{id} /v2/gtfs/services /v2/gtfs/shapes/{id} /v2/gtfs/stops
+    /v2/gtfs/stops/{id} /v2/gtfs/stoptimes/{id} /v2/gtfs/trips /v2/gtfs/trips/{id}
+    /v2/pid/departureboards /v2/pid/infotexts /v2/public/departureboards /v2/public/gtfs/trips/{id}
+    /v2/public/vehiclepositions /v2/public/vehiclepositions/{id}
+    /v2/stream/departureboards /v2/stream/vehiclepositions
+    /v2/vehiclepositions /v2/vehiclepositions/{id} /v2/vehiclepositions/gtfsrt/{file}
+    /v3/pid/departurepresets /v3/pid/infotexts /v3/pid/transferboards /v4/pid/transferboards
+"""
+GOLEMIO_INPUTS = {
+    "vehiclepositions": ADMIN | {"fleet"},
+    "jis/events": DISPATCH | {"fleet"},
+    "jis/infotexts": DISPATCH | {"fleet"},
+    "ropidgtfs/presets": DISPATCH | {"fleet"},
+}
 
 
-def resource(name, readers, writes=("POST", "PUT", "PATCH", "DELETE")):
+def resource(name, readers, writes=("POST", "PUT", "PATCH", "DELETE"), writers=ADMIN):
     paths = {method: f"/api/{name}/" + "{id}/" * (method != "POST") for method in writes}
     reads = {f"GET /api/{name}/": readers, f"GET /api/{name}/{{id}}/": readers}
-    return reads | {f"{method} {path}": ADMIN for method, path in paths.items()}
+    return reads | {f"{method} {path}": writers for method, path in paths.items()}
 
 
 WHO_MAY = {
@@ -34,20 +55,24 @@ WHO_MAY = {
     "GET /metrics": EVERYBODY,
     "GET /openapi.json": EVERYBODY,
     "GET /mqtt": EVERYBODY,
-    "GET /ws/status/": EVERYBODY,
-    "GET /feed/schedule/feed.zip": EVERYBODY,
-    "GET /feed/realtime/{file}": EVERYBODY,
-    "GET /v2/vehiclepositions/gtfsrt/{file}": EVERYBODY,
-    "GET /v2/pid/departureboards": EVERYBODY,
+    "GET /ws/status/": RIDERS,
+    "GET /feed/schedule/feed.zip": RIDERS,
+    "GET /feed/realtime/{file}": RIDERS,
+    **{f"GET {path}": RIDERS for path in GOLEMIO.split()},
+    **{
+        f"POST {prefix}/{path}": who
+        for prefix in ["/v1", "/v2", "/input-gateway/v1"]
+        for path, who in GOLEMIO_INPUTS.items()
+    },
     "GET /api/": EVERYBODY,
     "GET /api/docs/schema/": EVERYBODY,
     "POST /api/login/": EVERYBODY,
-    "GET /api/service-today/": EVERYBODY,
-    "GET /api/which-shapes/": EVERYBODY,
-    "GET /api/find-trips/": EVERYBODY,
-    "GET /api/stop-times/": EVERYBODY,
-    "GET /api/geo-shapes/": EVERYBODY,
-    **{line: who for name in SCHEDULE for line, who in resource(name, EVERYBODY, []).items()},
+    "GET /api/service-today/": RIDERS,
+    "GET /api/which-shapes/": RIDERS,
+    "GET /api/find-trips/": RIDERS,
+    "GET /api/stop-times/": RIDERS,
+    "GET /api/geo-shapes/": RIDERS,
+    **{line: who for name in SCHEDULE for line, who in resource(name, RIDERS, []).items()},
     "POST /api/telemetry/": REPORTERS,
     "GET /api/osmand/": REPORTERS,
     "POST /api/osmand/": REPORTERS,
@@ -71,6 +96,9 @@ WHO_MAY = {
     **resource("data-provider", STAFF),
     **resource("equipment", STAFF),
     **resource("equipment-log", STAFF, []),
+    **resource("alerts", STAFF, writers=DISPATCH),
+    **resource("preset", STAFF, writers=DISPATCH),
+    **resource("service-changes", STAFF, ["POST", "DELETE"], DISPATCH),
     **resource("sensor", ADMIN),
     **resource("token", ADMIN, ["POST", "DELETE"]),
 }
@@ -78,7 +106,18 @@ WHO_MAY = {
 
 def tokens(agency):
     named = {"driver": {"operator": "ana"}, "device": {"vehicle": "V1"}}
-    return {role: agency.token(role, **named.get(role, {})) for role in PEOPLE | REPORTERS}
+    return {role: agency.token(role, **named.get(role, {})) for role in ROLES}
+
+
+def status_of(server, method, path, token=None, **options):
+    """It reads no body, since a stream has no end."""
+    with server.call(method, path, token, stream=True, **options) as reply:
+        return reply.status_code
+
+
+def each_route():
+    for line, allowed in WHO_MAY.items():
+        yield *line.format(id="nothing", file="alerts.pb").split(), allowed
 
 
 def test_every_route_with_every_role_and_with_none(agency):
@@ -88,16 +127,65 @@ def test_every_route_with_every_role_and_with_none(agency):
     assert routes == set(WHO_MAY)
 
     for role, token in (tokens(agency) | {None: None}).items():
-        for line, allowed in WHO_MAY.items():
-            method, path = line.format(id="nothing", file="alerts.pb").split()
+        for method, path, allowed in each_route():
             for spelling in {path, path.rstrip("/") or "/"}:
-                status = agency.server.call(method, spelling, token).status_code
+                status = status_of(agency.server, method, spelling, token)
                 if role in allowed:
-                    assert status in {200, 400, 404, 426}, (role, line)
+                    assert status in {200, 400, 404, 422, 426}, (role, method, path)
                 else:
-                    assert status == (403 if role else 401), (role, line)
+                    assert status == (403 if role else 401), (role, method, path)
     assert agency.api("GET", "routes/", 401, "unknown") == {"detail": "Invalid token."}
     assert agency.server.get(f"/api/vehicle/?token={TOKEN}").status_code == 401
+
+
+def test_riders_can_be_made_to_need_a_token(serve):
+    agency = Agency(serve("--riders-need-token")).register()
+    server, keys = agency.server, tokens(agency)
+    for method, path, allowed in each_route():
+        is_refused = status_of(server, method, path) == 401
+        assert is_refused == (allowed is not EVERYBODY), (method, path)
+        if allowed is RIDERS:
+            status = status_of(server, method, path, headers={"X-Access-Token": keys["rider"]})
+            assert status in {200, 400, 404, 426}, path
+    assert {status_of(server, "GET", BOARD, key) for key in keys.values()} == {200}
+    assert status_of(server, "GET", BOARD, headers={"x-access-token": "unknown"}) == 401
+
+    # A browser's EventSource can send no header. Elsewhere a token stays out of addresses.
+    in_url = {"params": {"token": keys["rider"]}}
+    assert status_of(server, "GET", "/v2/stream/vehiclepositions", **in_url) == 200
+    assert status_of(server, "GET", BOARD, **in_url) == 401
+
+    for path in [BOARD, "/v2/gtfs/routes", "/feed/realtime/alerts.pb", "/feed/schedule/feed.zip"]:
+        assert "public" not in server.get(path, token=keys["rider"]).headers["Cache-Control"], path
+
+
+def test_a_riders_token_neither_hears_nor_reports_over_mqtt(agency):
+    def use(action):
+        with Paho(agency.server.mqtt_port, agency.token("rider"), mqtt.MQTTv5) as rider:
+            action(rider)
+
+    for action in [lambda it: it.subscribe("#"), lambda it: it.publish("V1", place(0))]:
+        with pytest.raises(Refused):
+            use(action)
+
+
+def test_the_rate_limit_holds_back_riders_and_nobody_else(serve):
+    server = serve("--rate-limit", 3)
+    replies = [server.get(BOARD, headers={"X-Access-Token": f"made-up-{n}"}) for n in range(4)]
+    assert [reply.status_code for reply in replies] == [200, 200, 200, 429]
+    assert replies[-1].json()["error_status"] == 429
+    assert 1 <= int(replies[-1].headers["Retry-After"]) <= 21
+    assert server.get("/feed/realtime/alerts.pb").status_code == 429
+    assert server.get("/health").status_code == 200
+    assert server.report(fix(0, "08:04:00"))["rejected"] == []
+
+
+@pytest.mark.parametrize("options", [[], ["--riders-need-token"]], ids=["open", "closed"])
+def test_each_token_has_its_own_rate_limit(serve, options):
+    agency = Agency(serve("--rate-limit", 2, *options))
+    for key in [agency.token("rider"), agency.token("rider")]:
+        replies = [agency.server.get(BOARD, headers={"X-Access-Token": key}) for _ in range(3)]
+        assert [reply.status_code for reply in replies] == [200, 200, 429]
 
 
 def test_each_reporter_writes_only_its_own_vehicles(agency):
