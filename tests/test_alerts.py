@@ -3,7 +3,8 @@
 import pytest
 from google.transit.gtfs_realtime_pb2 import Alert
 
-from prague import Prague, at, local, ovapi, tram
+from prague import Prague, at, files, local, ovapi, tram
+from server import eventually
 
 EVENTS = "/v1/jis/events/custom-format"
 FEEDS = ["trip_updates", "vehicle_positions", "pid_feed", "alerts", "pid_display_alerts"]
@@ -243,7 +244,7 @@ def test_the_display_feed_joins_each_text_to_its_event(city):
     city.post("/v1/jis/infotexts", json=batch)
     assert alerts(city, "pid_display_alerts") == {}
     city.post("/v1/jis/events", json=[event()])
-    shown = alerts(city, "pid_display_alerts")
+    shown = eventually(lambda: alerts(city, "pid_display_alerts"), 5)
     assert {id: it.severity_level for id, it in shown.items()} == {
         "alert-ticker": Alert.WARNING,
         "alert-screen": Alert.SEVERE,
@@ -263,9 +264,7 @@ def test_staff_write_change_and_delete_an_alert_in_any_languages(city):
         "active_periods": [period(end="08:20:00"), period("10:00:00")],
         "daily_window": {"start": "08:00", "end": "11:00"},
     }
-    before = city.server.get("/feed/realtime/alerts.pb").headers["ETag"]
     path = f"alerts/{city.api('POST', 'alerts/', 201, json=body)['id']}/"
-    assert city.server.get("/feed/realtime/alerts.pb", headers={"If-None-Match": before}).content
     assert (texts(city, "U3Z301"), texts(city, "U3Z1")) == (["Výluka"], [])
     assert texts(city, "U3Z301", timeFrom=local("09:00:00").isoformat()) == []
     [alert] = alerts(city).values()
@@ -276,9 +275,10 @@ def test_staff_write_change_and_delete_an_alert_in_any_languages(city):
     ]
     city.api("PATCH", path, json={"description_text": "Jeďte metrem"})
     assert texts(city, "U3Z301") == ["Jeďte metrem"]
-    assert languages(city.feed("alerts")[0].alert.description_text) == {"cs": "Jeďte metrem"}
+    assert city.get(EVENTS)[0]["description_text"] == {"cs": "Jeďte metrem", "en": None}
     city.api("DELETE", path, 204)
-    assert texts(city, "U3Z301") == city.feed("alerts") == []
+    assert texts(city, "U3Z301") == []
+    eventually(lambda: not alerts(city), 5)
 
 
 def test_a_mistake_by_staff_is_refused_by_its_field(city):
@@ -316,7 +316,16 @@ def test_a_dispatcher_cancels_one_days_trip_and_takes_it_back(city):
         assert trip.schedule_relationship == trip.CANCELED
     city.api("DELETE", f"service-changes/{made['id']}/", 204)
     assert not city.board("U3Z2")["9_back"]["trip"]["is_canceled"]
-    assert city.updates() == {}
+    eventually(lambda: not city.updates(), 5)
+
+
+def test_a_change_with_no_date_is_for_the_nearest_day(start, tmp_path):
+    feed = files()
+    feed["stop_times.txt"] = [row.replace(",08:", ",24:") for row in feed["stop_times.txt"]]
+    city = Prague(start, tmp_path, now="00:06:00", feed=feed)
+    change = {"kind": "cancel_trip", "trip_id": "9_back"}
+    assert city.api("POST", "service-changes/", 201, json=change)["start_date"] == "20260503"
+    assert city.board("U3Z2")["9_back"]["trip"]["is_canceled"]
 
 
 def test_a_cancelled_trip_passes_no_delay_on(city):

@@ -250,6 +250,12 @@ def test_an_operator_cancels_a_trip_and_takes_it_back(city):
     assert city.vehicles() == {"service-3-4321": ("350_north", 60)}
 
 
+def test_a_refused_message_changes_nothing(city):
+    city.mpvnet(regional(zrus="true"))
+    assert city.mpvnet(regional(250, cpoz="soon")) == 1
+    assert city.board("U6Z1")["350_north"]["trip"]["is_canceled"]
+
+
 def test_a_vehicle_that_is_not_public_is_listed_only_on_request(city):
     works = {"turnus": "70/81", "line": 70, "tjr": None}
     city.send("dpp-tram", tram(750, evc=5500, **works), tram(750, evc=7700, **works))
@@ -270,6 +276,15 @@ def test_a_vehicle_that_is_not_public_is_listed_only_on_request(city):
     city.get("/v2/public/vehiclepositions/service-0-5500", 404, scopes="info")
     for name in ["vehicle_positions", "trip_updates", "pid_feed"]:
         assert city.feed(name) == list(city.server.feed(name).entity) == []
+
+
+def test_a_listed_vehicle_is_public_only_while_it_has_a_run(city):
+    city.send("dpp-tram", tram(750, "08:05:00", evc=5500))
+    assert city.vehicles() == {"service-0-5500": ("9_out", 120)}
+    city.send("dpp-tram", tram(800, evc=5500, turnus="70/81", line=70, tjr=None))
+    assert city.vehicles() == {}
+    [listed] = city.live_trips(includeNotPublic="true")
+    assert listed["last_position"]["state_position"] == "not_public"
 
 
 def test_a_descriptor_is_found_by_mode_and_fleet_number(city):
