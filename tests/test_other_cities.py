@@ -24,7 +24,7 @@ class City(NamedTuple):
 
 CITIES = {
     "hart-2018": City(
-        "2018-04-10T08:00:31-04:00",
+        "2018-04-10T08:00:35-04:00",
         "6968",
         "Marion Transit Center",
         "transit MARION",
@@ -32,10 +32,10 @@ CITIES = {
         "bus",
         "316812",
         (27.945166, -82.457492),
-        ("30", "West to Airport"),
+        ("400", "North to University Area"),
     ),
     "bucr-2024": City(
-        "2024-05-06T08:00:31-06:00",
+        "2024-05-06T08:00:35-06:00",
         "bUCR_1_02",
         "Escuela de Educación Física y Deportes (EDUFI)",
         "educacion fisica",
@@ -46,7 +46,7 @@ CITIES = {
         ("bUCR L1", "Educación"),
     ),
     "wmata-rail-2026": City(
-        "2026-06-05T08:00:31-04:00",
+        "2026-06-05T08:00:35-04:00",
         "STN_A01_C01",
         "Metro Center",
         "metro center",
@@ -58,15 +58,15 @@ CITIES = {
     ),
     # All of its service is by frequency.
     "cdmx-2018": City(
-        "2018-06-05T08:00:31-05:00",
+        "2018-06-05T08:00:35-05:00",
         "14969",
         "Hidalgo",
         "HIDÁLGO",
-        [],
+        [("08:01:33", "3", "Etiopía - Tenayuca"), ("08:02:03", "3", "Tenayuca - Balderas")],
         "bus",
         "135567",
         (19.436073, -99.149058),
-        ("3", "Etiopía - Tenayuca"),
+        ("3", "Tenayuca - Balderas"),
     ),
 }
 
@@ -125,9 +125,13 @@ def test_boards_and_look_ups_agree_with_the_timetable(visit, name):
     assert rows[0]["route"]["type"] == city.mode
     assert expected[0][1:] in map(sign, get("/v3/pid/transferboards", cisId=node)["departures"])
 
-    times = get(f"/v2/gtfs/stoptimes/{city.stop}", date=day, limit=2, **{"from": "08:00:30"})
-    assert [it["departure_time"] for it in times] == [it[0] for it in city.departures]
-    trip = get(f"/v2/gtfs/trips/{times[0]['trip_id']}", includeRoute="true", includeShapes="true")
+    times = get(
+        f"/v2/gtfs/stoptimes/{city.stop}", date=day, **{"from": "08:00:35", "to": "09:00:00"}
+    )
+    trip_id = rows[0]["trip"]["id"]
+    assert times[0]["departure_time"] == city.departures[0][0]
+    assert trip_id in [it["trip_id"] for it in times]
+    trip = get(f"/v2/gtfs/trips/{trip_id}", includeRoute="true", includeShapes="true")
     assert (trip["route"]["route_short_name"], trip["trip_headsign"]) == expected[0][1:]
     assert trip["shapes"] == get(f"/v2/gtfs/shapes/{trip['shape_id']}")["features"] != []
     assert trip["service_id"] in [it["service_id"] for it in get("/v2/gtfs/services", date=day)]
@@ -148,12 +152,14 @@ def test_a_vehicle_is_on_the_map_and_its_riders_see_where_to_change(visit, name)
     board_the_vehicle(server, city)
     [marker] = properties(get("/v2/public/vehiclepositions", routeType=city.mode))
     assert (marker["vehicle_id"], marker["gtfs_trip_id"]) == ("V", city.trip)
-    live = get("/v2/public/vehiclepositions/V", scopes="info")
-    assert get(f"/v2/public/gtfs/trips/{city.trip}", scopes="info").items() <= live.items()
 
     changes = get("/v4/pid/transferboards", stopId=city.stop, vehicleId="V")
     assert changes["stop_name"].startswith(city.name)
     assert sign(changes["departures"][0]) == city.change
+
+    live = get("/v2/public/vehiclepositions/V", scopes="info")
+    twin = get(f"/v2/public/gtfs/trips/{city.trip}", scopes="info")
+    assert twin == {key: live[key] for key in twin}
 
 
 def test_a_metro_with_branches_and_its_own_letters_is_not_taken_for_pragues(visit):

@@ -4,6 +4,7 @@ import json
 import socket
 import time
 from contextlib import contextmanager
+from itertools import takewhile
 from urllib.parse import urlsplit
 
 import pytest
@@ -109,25 +110,27 @@ def test_an_open_stream_does_not_delay_a_stop(server):
 
 
 def test_a_client_that_stops_reading_holds_nobody_back_and_is_brought_up_to_date(server):
-    # Twenty-five boards of this size are more than a socket holds.
-    rounds, path, address = 25, f"{BOARD}?ids=A", urlsplit(server.url)
+    # These make a board of 600 kB, so that a socket holds only a few.
     for index in range(20):
-        server.api(
-            "POST", "alerts/", 201, json={"description_text": f"{index:.<30000}", "stops": ["A"]}
-        )
-    alert = server.api("POST", "alerts/", 201, json={"description_text": "0", "stops": ["A"]})
+        notice = {
+            "description_text": f"{index:.<30000}",
+            "stops": ["C"],
+            "severity_level": "SEVERE",
+        }
+        server.api("POST", "alerts/", 201, json=notice)
+    rounds, path, address = 25, f"{BOARD}?ids=C", urlsplit(server.url)
+    move = {"kind": "change_platform", "trip_id": "T2", "stop_id": "C"}
 
-    def counts(events):
-        for _, board in events:
-            yield next(int(it["text"]) for it in board["infotexts"] if it["text"].isdigit())
+    def platforms(events):
+        return (board["departures"][1]["stop"]["platform_code"] for _, board in events)
 
     with socket.socket() as stalled, listen(server, path) as events:
         stalled.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 256 * 1024)
         stalled.settimeout(30)
         stalled.connect((address.hostname, address.port))
         stalled.sendall(f"GET {path} HTTP/1.0\r\n\r\n".encode())
-        for count in range(1, rounds + 1):
-            server.api("PATCH", f"alerts/{alert['id']}/", json={"description_text": str(count)})
-            assert count in counts(events)
-        late = list(iter(counts(parse(stalled.makefile("rb"))).__next__, rounds))
-    assert len(late) < rounds - 5
+        for platform in map(str, range(rounds)):
+            server.api("POST", "service-changes/", 201, json=move | {"platform": platform})
+            assert platform in platforms(events)
+        late = platforms(parse(stalled.makefile("rb")))
+        assert len(list(takewhile(lambda it: it != platform, late))) < rounds - 5
