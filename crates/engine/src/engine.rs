@@ -119,14 +119,20 @@ impl Engine {
             return;
         }
         self.changes = changes.clone();
-        let Context { snapshot, leadership, .. } = &mut self.context;
         let after = Arc::new(changes::by_trip(changes, &self.timetable));
-        let before = std::mem::replace(&mut snapshot.changes, after.clone());
+        let before = std::mem::replace(&mut self.context.snapshot.changes, after.clone());
         let cancelled = before.iter().chain(&*after).filter(|(_, changes)| changes.is_cancelled);
         for trip in cancelled.map(|(&trip, _)| trip).collect::<BTreeSet<_>>() {
-            leadership.publish(trip, snapshot);
+            self.context.leadership.publish(trip, &mut self.context.snapshot);
+            // A cancelled trip passes no delay along its duty.
+            if let Some(slot) =
+                self.context.leadership.leader(trip).and_then(|id| self.fleet.slot(id))
+            {
+                self.fleet
+                    .update(slot, |vehicle| vehicle.reconsider(&self.timetable, &mut self.context));
+            }
         }
-        snapshot.revision += 1;
+        self.context.snapshot.revision += 1;
     }
 
     /// The present state. Cloning it is cheap, and the clone never changes.

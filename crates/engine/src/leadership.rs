@@ -56,7 +56,7 @@ pub struct Leadership {
 }
 
 impl Leadership {
-    /// Makes or renews a vehicle's bid, and says whether that vehicle leads.
+    /// Makes or renews a vehicle's bid, and says whether riders are shown it.
     pub fn bid(&mut self, bid: Bid, snapshot: &mut Snapshot) -> bool {
         let trip = bid.trip.clone();
         if bid.standing == Standing::Finished {
@@ -68,7 +68,8 @@ impl Leadership {
             None => bids.push(bid),
         }
         elect(bids);
-        let leads = bids[0].trip.vehicle_id == trip.vehicle_id;
+        let leads =
+            bids[0].trip.vehicle_id == trip.vehicle_id && !snapshot.is_cancelled(trip.dated);
         self.publish(trip.dated, snapshot);
         leads
     }
@@ -97,6 +98,10 @@ impl Leadership {
         for waiter in waiters.into_iter().filter(|_| links > 0) {
             self.publish_chain(waiter, links - 1, snapshot);
         }
+    }
+
+    pub fn leader(&self, trip: DatedTrip) -> Option<&str> {
+        Some(&self.bids.get(&trip)?[0].trip.vehicle_id)
     }
 
     pub fn has_bid(&self, trip: DatedTrip) -> bool {

@@ -18,7 +18,8 @@ pub struct Snapshot {
     /// Rises with every change.
     pub revision: u64,
     pub(crate) vehicles: VectorSync<Option<Arc<LiveVehicle>>>,
-    pub(crate) trips_by_pattern: VectorSync<Vec<Arc<LiveTrip>>>,
+    /// In the order of the key beside each, which spares a search from following every pointer.
+    trips_by_pattern: VectorSync<Vec<(DatedTrip, Arc<LiveTrip>)>>,
     /// By vehicle, for as long as the driver's run is live.
     pub(crate) drivers: HashTrieMapSync<Arc<str>, Arc<str>>,
     /// By vehicle: the driver whose run the system ended, and when.
@@ -91,7 +92,7 @@ impl Snapshot {
     /// Whether or not it is still live.
     pub fn trip(&self, dated: DatedTrip) -> Option<&Arc<LiveTrip>> {
         let trips = &self.trips_by_pattern[self.timetable.trips[dated.trip].pattern.index()];
-        trips.binary_search_by_key(&dated, |trip| trip.dated).ok().map(|place| &trips[place])
+        trips.binary_search_by_key(&dated, |(key, _)| *key).ok().map(|place| &trips[place].1)
     }
 
     pub fn is_cancelled(&self, dated: DatedTrip) -> bool {
@@ -110,12 +111,16 @@ impl Snapshot {
 
     /// At most one for each dated trip: its leading vehicle's.
     pub fn trips(&self, now: UnixTime) -> impl Iterator<Item = &Arc<LiveTrip>> {
-        self.trips_by_pattern.iter().flatten().filter(move |trip| now <= trip.live_until)
+        self.trips_by_pattern
+            .iter()
+            .flatten()
+            .map(|(_, trip)| trip)
+            .filter(move |trip| now <= trip.live_until)
     }
 
     pub fn trips_of(&self, pattern: PatternIdx, now: UnixTime) -> impl Iterator<Item = &LiveTrip> {
         let trips = self.trips_by_pattern[pattern.index()].iter();
-        trips.map(Arc::as_ref).filter(move |trip| now <= trip.live_until)
+        trips.map(|(_, trip)| &**trip).filter(move |trip| now <= trip.live_until)
     }
 
     pub(crate) fn set_vehicle(&mut self, slot: usize, vehicle: Option<LiveVehicle>) {
@@ -137,9 +142,9 @@ impl Snapshot {
         }
         self.revision += 1;
         let trips = &mut self.trips_by_pattern[self.timetable.trips[dated.trip].pattern.index()];
-        match (trips.binary_search_by_key(&dated, |trip| trip.dated), live) {
-            (Ok(place), Some(live)) => trips[place] = live,
-            (Err(place), Some(live)) => trips.insert(place, live),
+        match (trips.binary_search_by_key(&dated, |(key, _)| *key), live) {
+            (Ok(place), Some(live)) => trips[place].1 = live,
+            (Err(place), Some(live)) => trips.insert(place, (dated, live)),
             (Ok(place), None) => drop(trips.remove(place)),
             (Err(_), None) => {}
         }

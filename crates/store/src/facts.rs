@@ -169,11 +169,13 @@ impl Facts {
     }
 
     fn visit_statements(&self) -> impl Iterator<Item = Sql> {
-        let withdrawn = self.rewinds.iter().map(|&(run, kept)| {
-            let delete = Sql::new("DELETE FROM visits WHERE run_id = $1 AND ordinal >= $2");
-            delete.bind(spelling::run(run)).bind(kept as i64)
+        let withdrawn = self.rewinds.iter().flat_map(|&(run, kept)| {
+            ["DELETE FROM filed_visits", "DELETE FROM new_visits"].map(|from| {
+                let delete = Sql::new(from).with(" WHERE run_id =", spelling::run(run));
+                delete.with(" AND ordinal >=", kept as i64)
+            })
         });
-        let into = "INSERT INTO visits (run_id, ordinal, stop_id, stop_sequence, arrival, departure, skipped, \
+        let into = "INSERT INTO new_visits (run_id, ordinal, stop_id, stop_sequence, arrival, departure, skipped, \
             scheduled_arrival, scheduled_departure)";
         withdrawn.chain(inserts(into, &self.visits, |sql, (run, ordinal, visit)| {
             sql.with("", spelling::run(*run))

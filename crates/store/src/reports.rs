@@ -112,7 +112,7 @@ impl Store {
         Ok(found)
     }
 
-    /// Files the journal, if it has grown old or large.
+    /// Files the journal and the new stop visits, if the journal has grown old.
     pub async fn file_reports(&self, now: UnixTime) -> Result<()> {
         let due = "SELECT id FROM journal WHERE id = (SELECT MIN(id) FROM journal) AND ABS(received - $1) >= $2";
         while !Sql::new(due)
@@ -127,6 +127,8 @@ impl Store {
                 .await
                 .map_err(damaged)??;
             statements.push(Sql::new("DELETE FROM journal WHERE id <= $1").bind(last_id));
+            statements.push(Sql::new("INSERT INTO filed_visits SELECT * FROM new_visits WHERE TRUE ORDER BY run_id, ordinal ON CONFLICT DO NOTHING"));
+            statements.push(Sql::new("DELETE FROM new_visits"));
             self.write_all(statements).await?;
         }
         Ok(())

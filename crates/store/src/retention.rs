@@ -24,7 +24,8 @@ impl Store {
         };
         loop {
             let mut writer = self.begin().await?;
-            delete("DELETE FROM visits WHERE run_id").execute(&mut writer).await?;
+            delete("DELETE FROM filed_visits WHERE run_id").execute(&mut writer).await?;
+            delete("DELETE FROM new_visits WHERE run_id").execute(&mut writer).await?;
             delete("DELETE FROM steps WHERE run_id").execute(&mut writer).await?;
             let count = delete("DELETE FROM runs WHERE id").execute(&mut writer).await?;
             writer.commit().await?;

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use crate::{
-    DatedTrip, DutyIdx, Route, Schedule, ServiceDate, ServiceIdx, Timetable, TripIdx, UnixTime,
+    DatedTrip, DutyIdx, Route, Schedule, ServiceDate, ServiceIdx, Timetable, Trip, TripIdx,
+    UnixTime,
 };
 
 /// Times rounded to the minute can overlap a little. More than that, and the feed has put two
@@ -25,6 +26,11 @@ impl Timetable {
         duties
             .find(|&&(_, service)| self.services[service].runs_on(dated.date))
             .map(|&(duty, _)| &self.duties[duty])
+    }
+
+    /// Where no date is known.
+    pub fn first_duty_of(&self, trip: &Trip) -> Option<&Duty> {
+        trip.duties.first().map(|&(duty, _)| &self.duties[duty])
     }
 
     /// The trip that the same vehicle works next that day.

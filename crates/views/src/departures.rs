@@ -70,11 +70,17 @@ impl<'a> Departure<'a> {
         }
     }
 
-    /// `None` if the trip passes the stop by, or was past it when first seen.
+    /// `None` if the trip passes the stop by.
     fn predicted(trip: &'a LiveTrip, call: usize, snapshot: &'a Snapshot) -> Option<Self> {
         let planned = Self::planned(snapshot.timetable.schedule(trip.dated), call, snapshot);
         let live = trip.vehicle().map(|_| trip);
-        let Some(times) = trip.call(call) else { return live.is_none().then_some(planned) };
+        let Some(times) = trip.call(call) else {
+            // It was past the stop when first seen, presumably about as late as it is now.
+            let (Times { arrival, departure }, delay) =
+                (planned.scheduled, trip.delay_secs.unwrap_or(0));
+            let predicted = Times { arrival: arrival + delay, departure: departure + delay };
+            return Some(Self { live, predicted, ..planned });
+        };
         let predicted = Times { arrival: times.arrival, departure: times.departure };
         // A trip that only keeps a headway has no time to be late for.
         let scheduled =
@@ -134,6 +140,12 @@ impl<'a> Departure<'a> {
 
     pub fn has_left(&self) -> bool {
         self.live.is_some_and(|trip| self.call < trip.next_call)
+    }
+
+    /// A vehicle that has not been seen to leave is due now, however overdue.
+    pub fn secs_to_go(&self, now: UnixTime) -> i64 {
+        let secs = self.predicted.departure - now;
+        if self.live.is_some() && !self.has_left() { secs.max(0) } else { secs }
     }
 
     pub fn is_at_stop(&self) -> bool {

@@ -3,6 +3,9 @@
 use timepoint_engine::{LiveRun, LiveTrip, LiveVehicle, Snapshot, Stage, StopStatus, Whereabouts};
 use timepoint_timetable::{Route, Schedule};
 
+/// This long before its departure, a vehicle at its first stop is there for riders.
+const BOARDING_SECS: i64 = 120;
+
 #[derive(Clone, Copy)]
 pub struct Working<'a> {
     pub vehicle: &'a LiveVehicle,
@@ -64,6 +67,11 @@ impl<'a> Working<'a> {
         match self.run.map(|run| (run.whereabouts, run.status)) {
             _ if self.is_cancelled => Standing::Cancelled,
             None => Standing::Upcoming,
+            Some((Whereabouts::AtTerminal, StopStatus::StoppedAt))
+                if self.vehicle.timestamp >= self.schedule.departure(0) - BOARDING_SECS =>
+            {
+                Standing::AtStop
+            }
             Some((Whereabouts::Approaching | Whereabouts::AtTerminal, _)) => Standing::Waiting,
             Some((Whereabouts::OffRoute, _)) => Standing::OffRoute,
             Some((Whereabouts::OnRoute, StopStatus::StoppedAt)) => Standing::AtStop,
@@ -71,12 +79,18 @@ impl<'a> Working<'a> {
         }
     }
 
+    pub fn has_begun(&self) -> bool {
+        self.run.is_some_and(|run| {
+            matches!(run.whereabouts, Whereabouts::OnRoute | Whereabouts::OffRoute)
+        })
+    }
+
     /// Before the trip has begun, it is how late it will leave.
     pub fn delay_secs(&self) -> Option<i64> {
         match self.standing() {
             Standing::Cancelled => None,
             _ if self.schedule.trip.keeps_headway() => None,
-            Standing::Upcoming | Standing::Waiting => {
+            _ if !self.has_begun() => {
                 Some(self.trip?.call(0)?.departure - self.schedule.departure(0))
             }
             _ => self.run?.delay_secs,

@@ -130,6 +130,12 @@ impl Vehicle {
         }
     }
 
+    /// Predicts again from the same fix.
+    pub fn reconsider(&mut self, timetable: &Timetable, context: &mut Context) {
+        self.predict(timetable, context);
+        self.publish(timetable, context);
+    }
+
     /// Lets time take its course: out of the feeds, then out of its run, then forgotten.
     pub fn tick(&mut self, now: UnixTime, timetable: &Timetable, context: &mut Context) {
         if self.is_live && now > self.silence.lost {

@@ -68,7 +68,7 @@ CREATE TABLE steps (
 );
 CREATE INDEX steps_by_run ON steps (run_id);
 
-CREATE TABLE visits (
+CREATE TABLE filed_visits (
     run_id TEXT NOT NULL,
     ordinal BIGINT NOT NULL,
     stop_id TEXT NOT NULL,
@@ -80,6 +80,9 @@ CREATE TABLE visits (
     scheduled_departure BIGINT NOT NULL,
     PRIMARY KEY (run_id, ordinal)
 ) WITHOUT ROWID;
+-- Visits as they come, all on one page, until the journal is next filed.
+CREATE TABLE new_visits AS SELECT * FROM filed_visits;
+CREATE VIEW visits AS SELECT * FROM filed_visits UNION ALL SELECT * FROM new_visits;
 
 -- Reports as they come: one row a commit, whatever the vehicles.
 CREATE TABLE journal (id INTEGER PRIMARY KEY, received BIGINT NOT NULL, reports BLOB NOT NULL);

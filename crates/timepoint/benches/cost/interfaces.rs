@@ -12,14 +12,13 @@ use tokio::task::JoinSet;
 
 use crate::binary::{Server, TOKEN};
 use crate::network::Network;
-use crate::row;
+use crate::{riders, row};
 
 /// The server's clock runs at the real pace. The fleet's is faster, so it starts this far behind,
 /// and ends less than a minute ahead.
 const SECONDS_BEHIND: i64 = 120;
 const SECONDS_EACH: usize = 35;
-const REQUESTS: usize = 5000;
-const CONNECTIONS: usize = 16;
+pub const CONNECTIONS: usize = 16;
 const BATCH: usize = 100;
 
 pub async fn measure(network: &Network) -> anyhow::Result<()> {
@@ -50,20 +49,7 @@ pub async fn measure(network: &Network) -> anyhow::Result<()> {
     server.cost("an HTTP report, alone", post(&server, &next(), 1)).await?;
     server.cost("an HTTP report, one of 100", post(&server, &next(), BATCH)).await?;
 
-    let stops: Vec<_> =
-        network.timetable.stops.iter().filter(|stop| !stop.calls.is_empty()).collect();
-    let board = || {
-        format!("/v2/pid/departureboards?ids={}&limit=20", stops[fastrand::usize(..stops.len())].id)
-    };
-    server
-        .cost("a board of up to 20 rows, at any stop", get(&server, REQUESTS, "identity", board))
-        .await?;
-    for (name, coding) in
-        [("serving trip_updates.pb", "identity"), ("serving trip_updates.pb, gzipped", "gzip")]
-    {
-        let feed = || "/feed/realtime/trip_updates.pb".to_owned();
-        server.cost(name, get(&server, REQUESTS / 5, coding, feed)).await?;
-    }
+    riders::measure(network, &server).await?;
     ensure!(server.metric("timepoint_reports_refused").await? == 0.0, "some reports were refused");
     Ok(())
 }
@@ -120,20 +106,7 @@ async fn post(server: &Server, reports: &[Report], batch: usize) -> anyhow::Resu
     Ok(reports.len())
 }
 
-async fn get(
-    server: &Server,
-    count: usize,
-    coding: &str,
-    path: impl Fn() -> String,
-) -> anyhow::Result<usize> {
-    let request = |_| {
-        server.client.get(format!("{}{}", server.url, path())).header("accept-encoding", coding)
-    };
-    send((0..count).map(request), CONNECTIONS).await?;
-    Ok(count)
-}
-
-async fn send(
+pub async fn send(
     requests: impl Iterator<Item = reqwest::RequestBuilder>,
     at_a_time: usize,
 ) -> anyhow::Result<()> {

@@ -1,42 +1,68 @@
-//! What each kind of work costs in CPU time: `cargo bench -- [FEED.zip ...]`.
+//! What each kind of work costs in CPU time: `cargo bench -- [VEHICLES | FEED.zip ...]`.
 //!
-//! It runs on made-up towns of two sizes, and on each feed that is named. A new seed is drawn each
-//! time, so that nothing can be tuned to it.
+//! A number is a made-up town for so many vehicles. A new seed is drawn each time, so that nothing
+//! can be tuned to it.
 #![expect(clippy::print_stdout, reason = "the table is the result")]
 
 mod binary;
 mod engine;
 mod interfaces;
 mod network;
+mod riders;
 mod storage;
 
 use std::path::PathBuf;
 
+use clap::{Parser, ValueEnum};
 use network::Network;
 
-const FLEETS: [usize; 2] = [20, 2000];
+#[derive(Parser)]
+struct Options {
+    #[arg(default_values = ["20", "2000"])]
+    networks: Vec<String>,
+    /// Measure only these parts
+    #[arg(long, value_delimiter = ',')]
+    only: Vec<Part>,
+    /// Cargo adds it.
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Part {
+    Engine,
+    Interfaces,
+    Storing,
+    /// Storing after a day of history, and a restart on it; for towns only
+    History,
+}
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> anyhow::Result<()> {
     timepoint::install_tls();
+    let Options { networks, only, .. } = Options::parse();
+    let is_wanted = |part| only.is_empty() || only.contains(&part);
     let (folder, seed) = (tempfile::tempdir()?, fastrand::u64(..1_000_000));
     println!("Seed {seed}. Times are user plus system CPU time.");
-    for vehicles in FLEETS {
-        measure(&Network::town(vehicles, seed, folder.path())?, true).await?;
-    }
-    // Cargo starts a benchmark in its crate's folder, and adds `--bench`.
+    // Cargo starts a benchmark in its crate's folder.
     let caller = PathBuf::from(std::env::var_os("PWD").unwrap_or_default());
-    for feed in std::env::args().skip(1).filter(|argument| !argument.starts_with("--")) {
-        measure(&Network::open(caller.join(feed), seed)?, false).await?;
+    for name in networks {
+        let (network, with_history) = match name.parse() {
+            Ok(size) => (Network::town(size, seed, folder.path())?, is_wanted(Part::History)),
+            Err(_) => (Network::open(caller.join(name), seed)?, false),
+        };
+        println!("\n{network}");
+        if is_wanted(Part::Engine) {
+            engine::measure(&network)?;
+        }
+        if is_wanted(Part::Interfaces) {
+            interfaces::measure(&network).await?;
+        }
+        if is_wanted(Part::Storing) || with_history {
+            storage::measure(&network, with_history).await?;
+        }
     }
     Ok(())
-}
-
-async fn measure(network: &Network, with_history: bool) -> anyhow::Result<()> {
-    println!("\n{network}");
-    engine::measure(network)?;
-    interfaces::measure(network).await?;
-    storage::measure(network, with_history).await
 }
 
 fn row(work: &str, amount: f64, unit: &str) {

@@ -147,12 +147,8 @@ async fn import(call: Call) -> Reply {
 /// A password goes no further than here.
 async fn body(call: &Call, kind: &Kind, extent: Extent) -> Result<Document, Failure> {
     let mut given = fields::parse(&call.body, kind.fields, extent)?;
-    notice_kinds::check_ids(
-        kind,
-        &mut given,
-        &call.live()?.snapshot().timetable,
-        call.live()?.today(),
-    )?;
+    let (snapshot, now) = call.live()?.now();
+    notice_kinds::check_ids(kind, &mut given, &snapshot.timetable, now)?;
     if let Some(Value::String(password)) = given.get_mut("password") {
         *password =
             call.hub().access.logins.hash(password.clone()).await.map_err(Failure::internal)?;

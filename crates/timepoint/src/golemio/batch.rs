@@ -49,13 +49,14 @@ impl Batch {
         }
     }
 
-    /// A message that is refused costs no other.
+    /// A message that is refused changes nothing, and costs no other.
     pub fn translate(
         &mut self,
         messages: Vec<Message>,
         translate: impl Fn(&mut Self, &[Element]) -> Result<(), Refusal>,
     ) {
         for message in messages {
+            let (reports, changes) = (self.reports.len(), self.changes.len());
             if let Err(refusal) = message
                 .as_deref()
                 .map_err(|refusal| *refusal)
@@ -68,6 +69,9 @@ impl Batch {
                     refusal,
                     vehicle_id: named.map(|id| format!("{id:.255}").into()),
                 }));
+            }
+            if self.reports[reports..].iter().any(Result::is_err) {
+                self.changes.truncate(changes);
             }
         }
     }

@@ -35,7 +35,8 @@ fn road(batch: &mut Batch, vehicle: &Element, mode: u16) -> Result<(), Refusal> 
     let is_trolleybus =
         mode == Route::BUS && route_number.is_some_and(|it| TROLLEYBUS_ROUTES.contains(&it));
     let scheduled = vehicle.time("tjr");
-    if !batch.side.not_public.has(mode, number, vehicle.text("line")) {
+    let is_listed = batch.side.not_public.has(mode, number, vehicle.text("line"));
+    if !is_listed {
         let (route_number, run_number) = route_number.zip(run_number).ok_or(excluded("turnus"))?;
         let is_special = match mode {
             Route::TRAM => {
@@ -48,11 +49,18 @@ fn road(batch: &mut Batch, vehicle: &Element, mode: u16) -> Result<(), Refusal> 
         }
     }
     // The runs file has the route's id; a block has only its number.
-    let (route_id, today) = (format!("L{route}"), ServiceDate::at(time, &batch.timetable.zone));
-    let has_run = |date| {
-        run_number.is_some_and(|run| !batch.timetable.run_trips(route, run, date).is_empty())
+    let ids = route_number.map(|number| [number.to_string(), format!("L{number}")]);
+    let today = ServiceDate::at(time, &batch.timetable.zone);
+    let has_trips = |id: &&String| {
+        let on = |date| {
+            run_number.is_some_and(|run| !batch.timetable.run_trips(id, run, date).is_empty())
+        };
+        today.plus_days(-1).through(today).any(on)
     };
-    let route_id = if today.plus_days(-1).through(today).any(has_run) { route } else { &route_id };
+    let known = ids.iter().flatten().find(has_trips);
+    // A listed vehicle on a run with no trips has left the public's service.
+    let is_off_duty = is_listed && known.is_none();
+    let route_id = known.or(ids.iter().flatten().last());
     let id = format!("service-{}-{number}", if is_trolleybus { Route::TROLLEYBUS } else { mode });
     let traits = Traits {
         fleet_number: Some(number),
@@ -62,13 +70,14 @@ fn road(batch: &mut Batch, vehicle: &Element, mode: u16) -> Result<(), Refusal> 
     batch.report(&id, time, &traits, |name| match name {
         "latitude" => vehicle.value("lat"),
         "longitude" => vehicle.value("lng"),
-        "route_id" => Value::Text(route_id),
+        "route_id" | "run_number" if is_off_duty => Value::Absent,
+        "route_id" => route_id.map_or(Value::Absent, |id| Value::Text(id)),
         "run_number" => run_number.map_or(Value::Absent, |run| Value::Integer(run.into())),
         "line" => vehicle.value("line"),
         "scheduled_time" => scheduled.map_or(Value::Absent, |time| Value::Integer(time.0)),
-        "trip_ended" => {
-            Value::Flag(vehicle.text("events").is_some_and(|events| events.contains('V')))
-        }
+        "trip_ended" => Value::Flag(
+            is_off_duty || vehicle.text("events").is_some_and(|events| events.contains('V')),
+        ),
         _ => Value::Absent,
     });
     Ok(())

@@ -70,7 +70,8 @@ fn translate(batch: &mut Batch, message: &[Element]) -> Result<(), Refusal> {
         }
     }
     // Word of a cancellation or a platform may come with no vehicle at all.
-    if trip.text("lat").is_none() && (is_cancelled || is_train) && !parts.is_empty() {
+    if trip.text("lat").is_none() && (trip.text("zrus").is_some() || is_train) && !parts.is_empty()
+    {
         return Ok(());
     }
     let time = time_of_day(trip.required("cpoz")?, batch)

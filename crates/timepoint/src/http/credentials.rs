@@ -18,8 +18,12 @@ pub async fn check(route: &Route, head: &Parts, hub: &Hub) -> Result<Option<Gran
     let grant = judge(route, head, hub).await?;
     if let Some(limit) = hub.access.rider_limit.as_ref().filter(|_| route.is_for_riders) {
         let address = head.extensions.get().map(|peer: &Peer| Caller::Address(peer.address.ip()));
-        let caller =
-            grant.as_ref().and_then(|grant| grant.token_id.clone()).map(Caller::Token).or(address);
+        // On an open route, a token that we do not know is as good as none.
+        let known = match (&grant, in_header(&head.headers)) {
+            (None, Some(token)) => hub.access.grant(token.as_bytes()).await,
+            _ => grant.clone(),
+        };
+        let caller = known.and_then(|grant| grant.token_id).map(Caller::Token).or(address);
         if let Some(Err(secs)) = caller.map(|caller| limit.admit(&caller)) {
             return Err(Failure::new(StatusCode::TOO_MANY_REQUESTS, "Too many requests.")
                 .with(header::RETRY_AFTER, secs));

@@ -54,7 +54,7 @@ impl Edit {
         let id = text(&given, "id").map_or_else(|| Uuid::now_v7().to_string(), String::from);
         if self.registry.get(kind, &id).is_some() {
             return Err(
-                Errors::of("id", format!("A {} with this id already exists.", kind.name)).into()
+                Errors::of("id", format!("{} with this id already exists.", kind.name)).into()
             );
         }
         self.save(kind, &id, Document::new(), given)?;

@@ -16,6 +16,8 @@ use crate::access::Roles;
 use crate::fields::Type::{Choice, Flag, Id, Json, Own, Stamp, Text, Texts};
 use crate::fields::{Document, Errors, defaulted, is, optional, required, text};
 
+const LATE_SECS: i64 = 3600;
+
 pub static ALERT: Kind = Kind {
     name: "alerts",
     readers: Roles::STAFF,
@@ -152,11 +154,19 @@ pub fn check_ids(
     kind: &Kind,
     given: &mut Document,
     timetable: &Timetable,
-    today: ServiceDate,
+    now: UnixTime,
 ) -> Result<(), Errors> {
     if kind == &SERVICE_CHANGE {
         given.retain(|_, value| !value.is_null());
-        given.entry("start_date").or_insert_with(|| today.to_string().into());
+        if !given.contains_key("start_date") {
+            // Last night's trip is meant for as long as it may still be running.
+            let today = ServiceDate::at(now, &timetable.zone);
+            given.insert("start_date".into(), today.plus_days(-1).to_string().into());
+            let last_night = service_change(given)?.dated_trip(timetable);
+            if last_night.is_none_or(|dated| now > timetable.schedule(dated).end() + LATE_SECS) {
+                given.insert("start_date".into(), today.to_string().into());
+            }
+        }
         let change = service_change(given)?;
         given.insert("start_date".into(), change.date.to_string().into());
         let dated = change
@@ -184,7 +194,11 @@ pub fn check_ids(
 pub(super) fn check_alert(alert: &Document) -> Result<(), Errors> {
     let names =
         |field| alert.get(field).and_then(Value::as_array).is_some_and(|ids| !ids.is_empty());
-    if !alert.contains_key("header_text") && !alert.contains_key("description_text") {
+    let says = |field| {
+        let text = alert.get(field).and_then(|json| serde::Deserialize::deserialize(json).ok());
+        text.is_some_and(|text: timepoint_views::alerts::Text| !text.translations(None).is_empty())
+    };
+    if !says("header_text") && !says("description_text") {
         Err(Errors::of("header_text", "An alert needs a header_text or a description_text."))
     } else if !names("routes") && !names("stops") && !alert.contains_key("source") {
         Err(Errors::of("routes", "An alert needs routes or stops."))

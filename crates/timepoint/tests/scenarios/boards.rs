@@ -57,17 +57,20 @@ fn a_board_has_golemios_shape() {
       "infotexts": [],
       "stops": [
         {
-          "asw_id": null,
+          "asw_id": {
+            "node": 7725620,
+            "stop": 1
+          },
           "level_id": null,
           "location_type": 0,
           "parent_station": null,
-          "platform_code": null,
+          "platform_code": "",
           "stop_id": "C",
           "stop_lat": 9.93,
           "stop_lon": -84.04087000909233,
           "stop_name": "Stop C",
           "wheelchair_boarding": 0,
-          "zone_id": null
+          "zone_id": ""
         }
       ]
     }
@@ -249,7 +252,7 @@ fn a_quiet_stop_is_not_an_unknown_one_and_a_bad_parameter_is_named() {
     assert_snapshot!(queries.map(|query| s.board_json(query).to_string()).join("\n"), @r#"
     {"error_info":"no such stop","error_message":"Not Found","error_status":404}
     {"error_info":"no such stop","error_message":"Not Found","error_status":404}
-    {"error_info":"{\"ids\":{\"location\":\"query\",\"msg\":\"at least one stop id is required\",\"path\":\"ids\"}}","error_message":"Bad request","error_status":400}
+    {"error_info":"{\"ids\":{\"location\":\"query\",\"msg\":\"one of ids, aswIds, cisIds and names is required\",\"path\":\"ids\"}}","error_message":"Bad request","error_status":400}
     {"error_info":"limit must be at most 1000","error_message":"Payload Too Large","error_status":413}
     {"error_info":"{\"limit\":{\"location\":\"query\",\"msg\":\"must be given once\",\"path\":\"limit\"}}","error_message":"Bad request","error_status":400}
     {"error_info":"{\"minutesBefore\":{\"location\":\"query\",\"msg\":\"must be a whole number from -4320 to 30\",\"path\":\"minutesBefore\"}}","error_message":"Bad request","error_status":400}

@@ -179,3 +179,13 @@ fn a_trip_that_a_dispatcher_ended_is_not_started_again_by_the_same_hint() {
     s.tell_as(Actor::Dispatcher, RunEvent::Interrupt, None);
     assert_eq!(s.sender("V1", "T1").wait(10).fix((300, 0)), "trip_finished");
 }
+
+#[test]
+fn fixes_held_from_an_earlier_journey_do_not_drive_a_new_run() {
+    let mut s = Scenario::new(line());
+    s.at("08:00").sign_on("V1 Ana T1");
+    for step in 0..17 {
+        s.fix_with((125 * step, 0), json!({"timestamp": s.time("07:30").0 + 30 * i64::from(step)}));
+    }
+    assert_eq!((s.histories().as_str(), s.visits().as_str()), ("V1 T1: made, Tracking", ""));
+}

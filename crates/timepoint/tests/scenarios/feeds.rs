@@ -109,7 +109,7 @@ fn a_writer_that_keeps_its_pieces_gives_the_same_feed_as_a_new_one_in_both_forma
             let decoded: serde_json::Value =
                 serde_json::from_str(&serde_json::to_string(&decoded).unwrap()).unwrap();
             assert_eq!(decoded, s.feed(*kind));
-            assert_eq!(items(&decoded["entity"]).next().is_none(), *kind == FeedKind::Alerts);
+            assert_eq!(items(&decoded["entity"]).next().is_none(), kind.name().ends_with("alerts"));
         }
     }
 }

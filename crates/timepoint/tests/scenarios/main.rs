@@ -8,6 +8,7 @@ mod feeds;
 mod loading;
 mod predictions;
 mod restarts;
+mod riders;
 mod runs;
 mod scenario;
 mod simulated;

@@ -60,3 +60,18 @@ fn last_nights_trips_stay_when_a_timetable_takes_over_at_midnight() {
     }
     assert_eq!(due, ["N1 20230806", "T1 20230807"]);
 }
+
+#[test]
+fn trips_that_are_all_moved_keep_their_order_and_their_route() {
+    let moved = |first: u32| {
+        let calls = |minute| format!("A 08:{minute:02}, B, C, D, E 08:{:02}", minute + 8);
+        without_trips().trip("T0", &calls(first)).trip("T1", &calls(first + 3))
+    };
+    let (old, mut new) = (load(&moved(0)), load(&moved(2).trip("X route=R2", CALLS)));
+    let mut succession = Succession::new(&old, &mut new);
+    let carried = [("T0", 0), ("T1", 180)].map(|(id, secs)| {
+        let start = ServiceTime(8 * 3600 + secs);
+        succession.carry(old.dated_trip(id, "20230807".parse().unwrap(), start).unwrap())
+    });
+    assert_eq!(carried.map(|dated| &*new.trips[dated.trip].id), ["T0", "T1"]);
+}

@@ -10,6 +10,8 @@ use timepoint_timetable::UnixTime;
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct Alert {
+    /// The input that it came by. Staff's own have none.
+    pub source: Option<String>,
     /// What its source calls it.
     #[serde(default)]
     pub source_id: String,

@@ -50,10 +50,10 @@ impl Alerts {
 
     /// The event that a display's text is about, which may be itself.
     pub fn event_of<'a>(&'a self, alert: &'a Alert) -> Option<&'a Alert> {
-        alert
-            .event_id
-            .as_ref()
-            .map_or(Some(alert), |id| self.events().find(|event| event.source_id == *id))
+        alert.event_id.as_ref().map_or(Some(alert), |id| {
+            let named = self.events().filter(|event| event.source_id == *id);
+            named.min_by_key(|event| event.source.is_some() != alert.source.is_some())
+        })
     }
 
     /// Every stop that some alert names.

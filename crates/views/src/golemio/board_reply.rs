@@ -57,7 +57,7 @@ fn row<'a>(row: &'a Departure<'a>, query: &'a BoardQuery, scene: Scene<'a>) -> i
         departure_timestamp: object! {
             predicted: local(predicted.departure, leaves),
             scheduled: local(scheduled.departure, leaves),
-            minutes: leaves.then_some(Minutes(json::minutes(predicted.departure, scene.now))),
+            minutes: Minutes(json::minutes(row, scene.now)),
         },
         last_stop: object! { id: last_stop.map(|stop| &*stop.id), name: last_stop.map(|stop| &*stop.name) },
         route: object! {

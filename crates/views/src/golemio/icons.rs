@@ -53,13 +53,19 @@ fn derived(stop: StopIdx, own: &Route, timetable: &Timetable) -> Vec<&'static [&
     let routes = patterns
         .map(|&(pattern, _)| &timetable.routes[timetable.patterns[pattern].route])
         .filter(|route| route.id != own.id);
+    let lettered = |route: &Route| {
+        CODES[..4].iter().find(|(_, names)| names[1].eq_ignore_ascii_case(&route.name))
+    };
+    // Elsewhere a B may stand for Blue.
+    let has_letters = routes
+        .clone()
+        .chain([own])
+        .all(|route| route.route_type != Route::METRO || lettered(route).is_some());
     let mut named: Vec<&[&str]> = routes
         .filter_map(|route| match route.route_type {
-            Route::METRO => {
-                let lettered =
-                    CODES[..4].iter().find(|(_, names)| names[1].eq_ignore_ascii_case(&route.name));
-                Some(lettered.map_or(&["metro"][..], |&(_, names)| names))
-            }
+            Route::METRO => Some(
+                lettered(route).filter(|_| has_letters).map_or(&["metro"][..], |&(_, names)| names),
+            ),
             Route::RAIL => Some(&["train"]),
             Route::FERRY => Some(&["ferry"]),
             Route::FUNICULAR => Some(&["funicular"]),

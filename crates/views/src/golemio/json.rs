@@ -7,6 +7,8 @@ use serde::{Serialize, Serializer};
 use timepoint_timetable::geometry::Position;
 use timepoint_timetable::{DAY_SECS, ServiceTime, UnixTime};
 
+use crate::departures::Departure;
+
 /// A JSON object, written as fast as a struct of its own would be. A `..part` adds another's keys.
 macro_rules! object {
     (..$first:ident $(, ..$part:ident)*) => { object!(@ [] [$first $($part)*]) };
@@ -62,8 +64,8 @@ pub fn code(flag: Option<bool>) -> u8 {
 }
 
 /// To the nearest.
-pub fn minutes(time: UnixTime, now: UnixTime) -> i64 {
-    (time - now + 30).div_euclid(60)
+pub fn minutes(row: &Departure<'_>, now: UnixTime) -> i64 {
+    (row.secs_to_go(now) + 30).div_euclid(60)
 }
 
 /// Text, because the shortest wait is `<1`.

@@ -28,6 +28,8 @@ pub struct Marker {
     position: Position,
     live_until: UnixTime,
     route: RouteIdx,
+    /// It waits for a connection, so its delay can change without a fix of its own.
+    may_be_held: bool,
     pub vehicle_id: Arc<str>,
     /// A `GeoJSON` feature.
     pub json: Arc<[u8]>,
@@ -114,7 +116,9 @@ impl Map {
                 self.vehicles.push(None);
                 self.markers.push(None);
             }
-            if self.vehicles[slot].as_ref().map(Arc::as_ptr) != vehicle.map(Arc::as_ptr) {
+            if self.vehicles[slot].as_ref().map(Arc::as_ptr) != vehicle.map(Arc::as_ptr)
+                || self.markers[slot].as_ref().is_some_and(|marker| marker.may_be_held)
+            {
                 self.vehicles[slot] = vehicle.cloned();
                 self.markers[slot] = vehicle.and_then(|vehicle| marker(vehicle, snapshot));
             }
@@ -138,6 +142,8 @@ fn marker(vehicle: &LiveVehicle, snapshot: &Snapshot) -> Option<Marker> {
         position: vehicle.fix.position,
         live_until: vehicle.live_until,
         route: working.schedule.pattern.route,
+        may_be_held: !working.has_begun()
+            && snapshot.timetable.feeders(working.schedule.dated).next().is_some(),
         vehicle_id: vehicle.id.clone(),
         json: json::bytes(&json::feature(vehicle.fix.position, properties)).into(),
     })

@@ -36,14 +36,16 @@ pub fn state(working: &Working<'_>) -> &'static str {
 /// The route that a trip's run belongs to, which may not be the trip's own, and the run's number.
 pub fn run(dated: DatedTrip, timetable: &Timetable) -> (&str, Option<u32>) {
     match timetable.duty_of(dated) {
-        Some(duty) => (origin_route(&duty.route_id), Some(duty.run_number)),
+        Some(duty) => {
+            (line_number(&duty.route_id).unwrap_or(&duty.route_id), Some(duty.run_number))
+        }
         None => (&timetable.route_of(&timetable.trips[dated.trip]).name, None),
     }
 }
 
 /// Prague's route ids are its line numbers after an `L`.
-pub fn origin_route(route_id: &str) -> &str {
-    route_id.strip_prefix('L').filter(|rest| rest.parse::<u32>().is_ok()).unwrap_or(route_id)
+pub fn line_number(route_id: &str) -> Option<&str> {
+    route_id.strip_prefix('L').filter(|rest| rest.parse::<u32>().is_ok())
 }
 
 /// The number on a vehicle's side: the end of an id such as `service-3-1001`, or the whole of any other.

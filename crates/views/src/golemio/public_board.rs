@@ -65,7 +65,7 @@ fn row<'a>(row: Departure<'a>, scene: Scene<'a>) -> impl Serialize {
             timestamp_scheduled: LocalTime(row.scheduled.departure, &timetable.zone),
             timestamp_predicted: LocalTime(row.predicted.departure, &timetable.zone),
             delay_seconds: row.delay_secs(Mode::Departures),
-            minutes: json::minutes(row.predicted.departure, scene.now),
+            minutes: json::minutes(&row, scene.now),
         },
         stop: object! { id: &*timetable.stops[call.stop].id, sequence: call.stop_sequence, platform_code: row.platform(scene.snapshot) },
         route: object! { r#type: names::mode(route), short_name: &*route.name },

@@ -49,7 +49,7 @@ pub fn select(
     let sets = sets.into_iter().filter_map(|(is_given, stops)| is_given.then_some(stops));
     let mut stops = sets
         .reduce(|stops, others| stops.into_iter().filter(|stop| others.contains(stop)).collect());
-    for stops in &mut stops {
+    if let Some(stops) = &mut stops {
         in_order(stops, timetable);
     }
     Ok(stops)

@@ -60,7 +60,7 @@ pub fn station_transfers(scene: Scene<'_>, request: Request<'_>) -> Reply {
     rows.sort_by_key(order);
     json::reply(&object! {
         departures: list(rows, |row| object! {
-            departure_timestamp: object! { minutes: Minutes(json::minutes(row.predicted.departure, scene.now)) },
+            departure_timestamp: object! { minutes: Minutes(json::minutes(row, scene.now)) },
             route: object! { short_name: &*row.route(timetable).name, r#type: row.route(timetable).route_type },
             stop: object! { platform_code: row.platform(scene.snapshot) },
             trip: object! { headsign: names::plain_headsign(row.headsign(timetable)), id: &*row.schedule.trip.id },
@@ -181,10 +181,12 @@ fn rows<'a>(
             break;
         }
         let has_room = rows.len() < limit;
-        let mut same: Vec<_> =
-            rows.iter_mut().filter(|row| line(&row[0]) == line(&transfer)).collect();
-        let count = same.len();
-        match same.first_mut() {
+        let count = rows.iter().filter(|row| line(&row[0]) == line(&transfer)).count();
+        // A line that branches must not give one branch's time under the other's name.
+        let headsign = |it: &Transfer<'a>| it.departure.headsign(timetable);
+        let is_twin =
+            |it: &Transfer<'a>| line(it) == line(&transfer) && headsign(it) == headsign(&transfer);
+        match rows.iter_mut().find(|row| is_twin(&row[0])) {
             Some(row) if is_metro && !transfer.is_guaranteed => {
                 row.extend((row.len() < ROWS_EACH).then_some(transfer));
             }
@@ -203,7 +205,7 @@ fn row<'a>(transfers: &[Transfer<'a>], scene: Scene<'a>) -> impl serde::Serializ
     let (route, call, trip) = (row.route(timetable), row.stop_call(), row.schedule.trip);
     let codes = if call.headsign.is_some() { &call.headsign_icons } else { &trip.headsign_icons };
     object! {
-        departure_timestamp: object! { minutes: list(transfers, |it| Minutes(json::minutes(it.departure.predicted.departure, scene.now))) },
+        departure_timestamp: object! { minutes: list(transfers, |it| Minutes(json::minutes(&it.departure, scene.now))) },
         route: object! { short_name: &*route.name, r#type: route.route_type },
         stop: object! { platform_code: row.platform(scene.snapshot) },
         trip: object! {

@@ -115,7 +115,8 @@ pub fn trip_detail(scene: Scene<'_>, request: Request<'_>) -> Reply {
             route_type: names::mode(route),
             route_short_name: &*route.name,
             shape_id: trip.shape_id.as_deref(),
-            origin_route_name: names::origin_route(&route.id),
+            origin_route_name: names::line_number(&route.id).unwrap_or(&route.name),
+            run_number: timetable.first_duty_of(trip).map(|duty| duty.run_number),
             trip_headsign: trip.headsign.as_deref(),
         }
     });

@@ -236,7 +236,7 @@ fn trip<'a>(entry: Entry<'a>, zone: &'a TimeZone, scene: Scene<'a>) -> impl Seri
     let (id, description_cs, description_en) = vehicle_type(entry.route_type, route);
     object! {
         agency_name: object! { real: known.and_then(|it| it.operator.as_deref()).unwrap_or(planned), scheduled: planned },
-        cis: object! { line_id: licence.map(|it| it.to_string()).unwrap_or_default(), trip_number: trip.and_then(|it| it.number).unwrap_or(0) },
+        cis: object! { line_id: licence.map(|it| it.to_string()), trip_number: trip.and_then(|it| it.number) },
         gtfs: object! {
             route_id: route.map_or("", |it| &it.id),
             route_short_name: line,

@@ -107,7 +107,12 @@ fn entity(
         effect_detail,
     };
     Some(FeedEntity {
-        id: format!("alert-{}", alert.source_id),
+        // Staff and an input may each have used one id.
+        id: format!(
+            "{}-{}",
+            if alert.source.is_some() { "alert" } else { "notice" },
+            alert.source_id
+        ),
         alert: Some(message),
         ..FeedEntity::default()
     })

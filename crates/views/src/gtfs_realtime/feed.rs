@@ -84,7 +84,7 @@ impl FeedWriter {
         // These are few, and depend on the time, so they are written afresh.
         let others = match self.kind {
             FeedKind::VehiclePositions => Vec::new(),
-            FeedKind::TripUpdates | FeedKind::Combined => trip_update::cancellations(snapshot, now),
+            FeedKind::TripUpdates | FeedKind::Combined => trip_update::changed(snapshot, now),
             FeedKind::Alerts => alert::for_planners(alerts, timetable, now),
             FeedKind::DisplayAlerts => alert::for_displays(alerts, timetable, now),
         };

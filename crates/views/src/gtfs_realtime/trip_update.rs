@@ -9,7 +9,7 @@ use super::proto::{FeedEntity, OvapiStopTimeUpdate, TripUpdate, trip_descriptor}
 use super::{descriptors, vehicle_position};
 
 /// Past its scheduled end, a consumer might take a trip with no update for one that is running late.
-const CANCELLED_LINGER_SECS: i64 = 30 * 60;
+const CHANGE_LINGER_SECS: i64 = 30 * 60;
 
 /// `None` where there is no call to speak of, since an update must have one.
 pub fn entity(trip: &LiveTrip, snapshot: &Snapshot) -> Option<FeedEntity> {
@@ -62,22 +62,50 @@ pub fn combined_entity(trip: &LiveTrip, snapshot: &Snapshot) -> Option<FeedEntit
     Some(FeedEntity { vehicle: position, ..entity(trip, snapshot)? })
 }
 
-/// Cancelled trips that are not yet over.
-pub fn cancellations(snapshot: &Snapshot, now: UnixTime) -> Vec<FeedEntity> {
-    let cancelled = snapshot.changes.iter().filter(|(_, changes)| changes.is_cancelled);
+/// Trips that are not yet over and have no prediction, but are cancelled or moved to other platforms.
+pub fn changed(snapshot: &Snapshot, now: UnixTime) -> Vec<FeedEntity> {
+    let timetable = &*snapshot.timetable;
     let mut trips: Vec<_> =
-        cancelled.map(|(&dated, _)| snapshot.timetable.schedule(dated)).collect();
+        snapshot.changes.keys().map(|&dated| timetable.schedule(dated)).collect();
     trips.retain(|schedule| {
-        now <= schedule.end() + CANCELLED_LINGER_SECS && !schedule.trip.is_retired
+        now <= schedule.end() + CHANGE_LINGER_SECS
+            && !schedule.trip.is_retired
+            && snapshot.trip(schedule.dated).is_none_or(|trip| now > trip.live_until)
     });
     trips.sort_by_key(|schedule| schedule.dated);
-    let entities = trips.iter().map(|schedule| {
-        let mut trip = descriptors::trip(schedule, &snapshot.timetable);
-        trip.set_schedule_relationship(trip_descriptor::ScheduleRelationship::Canceled);
-        let update = TripUpdate { trip, timestamp: Some(now.0 as u64), ..TripUpdate::default() };
-        FeedEntity { id: entity_id(schedule), trip_update: Some(update), ..FeedEntity::default() }
+    let entities = trips.iter().filter_map(|schedule| {
+        let trip = descriptors::trip(schedule, timetable);
+        let mut update =
+            TripUpdate { trip, timestamp: Some(now.0 as u64), ..TripUpdate::default() };
+        if snapshot.is_cancelled(schedule.dated) {
+            update.trip.set_schedule_relationship(trip_descriptor::ScheduleRelationship::Canceled);
+        } else {
+            update.stop_time_update = moved_calls(schedule, snapshot);
+            update.stop_time_update.first()?;
+        }
+        Some(FeedEntity {
+            id: entity_id(schedule),
+            trip_update: Some(update),
+            ..FeedEntity::default()
+        })
     });
     entities.collect()
+}
+
+fn moved_calls(schedule: &Schedule<'_>, snapshot: &Snapshot) -> Vec<StopTimeUpdate> {
+    let timetable = &*snapshot.timetable;
+    let moved = schedule.pattern.calls.iter().enumerate().filter_map(|(place, call)| {
+        let platform = snapshot.live_platform(schedule.dated, place)?;
+        let mut update = StopTimeUpdate {
+            stop_sequence: Some(call.stop_sequence),
+            stop_id: descriptors::stop_id(call, timetable),
+            schedule_relationship: Some(ScheduleRelationship::NoData.into()),
+            ..StopTimeUpdate::default()
+        };
+        add_platform(&mut update, &timetable.stops[call.stop], Some(platform), timetable);
+        Some(update)
+    });
+    moved.collect()
 }
 
 fn entity_id(schedule: &Schedule<'_>) -> String {

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use timepoint_timetable::geometry::Position;
-use timepoint_timetable::{Stop, Timetable};
+use timepoint_timetable::{Stop, StopIdx, Timetable};
 
 use super::page;
 use crate::golemio::json::{self, code, list, object};
@@ -12,14 +12,22 @@ use crate::golemio::{ApiError, Reply, Request, Scene, selectors};
 pub fn stops(scene: Scene<'_>, request: Request<'_>) -> Reply {
     let (params, timetable) = (Params::new(request.query), scene.timetable());
     let selected = selectors::select(&params, false, scene)?;
+    // Riders look for stops and stations, and not for their stairs and doors.
+    let is_for_riders = |stop: &StopIdx| timetable.stops[*stop].location_type <= 1;
     let mut stops = match (params.text("search")?, selected) {
         (Some(text), selected) => {
-            let found = timetable.nodes.search(text).into_iter();
+            let mut found = timetable.nodes.search(text);
+            found.retain(|stop| {
+                selected.as_ref().map_or(is_for_riders(stop), |it| it.contains(stop))
+            });
+            found.sort_by_key(|&stop| timetable.stops[stop].parent.is_some());
             found
-                .filter(|stop| selected.as_ref().is_none_or(|selected| selected.contains(stop)))
-                .collect()
         }
-        (None, selected) => selected.unwrap_or_else(|| timetable.stops.indices().collect()),
+        (None, Some(selected)) => selected,
+        (None, None) if params.has("latlng") => {
+            timetable.stops.indices().filter(is_for_riders).collect()
+        }
+        (None, None) => timetable.stops.indices().collect(),
     };
     if let Some(text) = params.text("latlng")? {
         let read = text.split_once(',').and_then(|(a, b)| {
