@@ -20,6 +20,9 @@ NULLABLE = [
     ("PIDDepartureBoardStopTime", "predicted"),
     ("PIDDepartureBoardStopTime", "scheduled"),
     ("PIDDepartureBoardStopTime", "minutes"),
+    # A trip that has no number in the national timetable.
+    ("VehiclepositionTrip", "cis", "line_id"),
+    ("VehiclepositionTrip", "cis", "trip_number"),
 ]
 LEFT_OUT = {"/v2/pid/departureboards/xml", "/v2/pid/departureboards/minimal"}
 
@@ -73,8 +76,11 @@ def document():
     assert PACKAGE.exists(), "scripts/test fetches it"
     with tarfile.open(PACKAGE) as package:
         document = yaml.safe_load(package.extractfile("package/docs/openapi-output.yaml"))
-    for schema, field in NULLABLE:
-        document["components"]["schemas"][schema]["properties"][field]["nullable"] = True
+    for name, *fields in NULLABLE:
+        schema = document["components"]["schemas"][name]
+        for field in fields:
+            schema = schema["properties"][field]
+        schema["nullable"] = True
     return document
 
 

@@ -168,6 +168,6 @@ def test_a_metro_with_branches_and_its_own_letters_is_not_taken_for_pragues(visi
     changes = get("/v4/pid/transferboards", stopId=city.stop, vehicleId="V", limit=30)
     minutes = {sign(row): row["departure_timestamp"]["minutes"] for row in changes["departures"]}
     assert minutes["B", "Largo"] == ["15", "25"]
-    # The next Silver train that way, ten minutes later, takes the other branch.
-    assert minutes["S", "New Carrollton"] in [["13"], ["13", "33"]]
+    # The Silver train between these two takes the other branch.
+    assert minutes["S", "New Carrollton"] == ["13", "27"]
     assert changes["icons"] == ["metro"]
