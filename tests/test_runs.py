@@ -151,3 +151,21 @@ def test_a_fix_with_no_timestamp_counts_from_its_receipt_and_every_update_has_ca
     for entity in feed.entity:
         assert entity.trip_update.stop_time_update
         assert tiny_feed.at("08:00:00") <= entity.trip_update.timestamp <= feed.header.timestamp
+
+
+def test_fixes_held_through_an_outage_are_kept_though_their_run_has_lapsed(agency, serve):
+    app, run = agency.token("app"), agency.under_way()
+    agency.server.kill()
+    after = Agency(serve(now="08:08:30"))
+    held = [fix(750 + 100 * minute, f"08:0{minute}:00") for minute in range(1, 9)]
+    assert after.server.report(*held, token=app) == {"accepted": 8, "rejected": []}
+    assert after.state(run) == "Cancelled"
+    assert len(after.api("GET", "position/?vehicle=V1")) == 7 + 8
+
+
+def test_a_live_runs_vehicle_and_driver_cannot_be_deleted(agency):
+    run = agency.under_way()
+    for path in ["vehicle/V1/", "operator/ana/"]:
+        agency.api("DELETE", path, 409)
+    agency.update(run, "run_interrupted")
+    agency.api("DELETE", "operator/ana/", 204)

@@ -95,6 +95,54 @@ def test_a_feed_that_has_run_out_does_not_replace_one_that_has_not(serve, gtfs):
     publish(gtfs, out="X1", dates="20230101,20231231")
     assert "no trips today" in server.api("POST", "timetable/reload/", 422)["detail"]
     assert trips(server) == ["T1", "T2"]
+    server.stop()
+    assert trips(serve()) == ["T1", "T2"]
+
+
+def test_last_nights_trip_can_be_run_after_midnight_and_a_restart(serve, start, gtfs):
+    def at_night(**changes):
+        files = tiny_feed.files(**changes)
+        rows = [
+            row.replace("08:0", "24:3").replace("08:1", "24:4") for row in files["stop_times.txt"]
+        ]
+        tiny_feed.write(gtfs, files | {"stop_times.txt": rows})
+
+    at_night(dates="20240101,20240506")
+    agency = Agency(serve(now="23:59:57")).register()
+    at_night(dates="20240507,20241231", out="X1")
+    agency.api("POST", "timetable/reload/")
+    eventually(lambda: "X1" in trips(agency.server))
+    run = agency.create()
+    assert agency.api("GET", f"runs/{run}/")["start_date"] == "20240506"
+    agency.server.kill()
+    after = start("serve", "--gtfs", gtfs, "--now", at("23:59:59") + 10)
+    assert [it["trip"]["id"] for it in after.board("B")] == ["T1", "T2"]
+
+
+def test_a_trip_that_is_over_stays_over_under_a_new_timetable(agency, gtfs):
+    agency.server.report(
+        *[
+            fix(125 * step, f"07:5{6 + step // 2}:{step % 2 * 3}0", trip_id="T1")
+            for step in range(7)
+        ]
+    )
+    [run] = agency.api("GET", "runs/")
+    agency.update(run["run_id"], "run_interrupted")
+    files = tiny_feed.files()
+    files["stop_times.txt"][1:6] = tiny_feed.calls("T1", "ABCDE", 1)
+    tiny_feed.write(gtfs, files)
+    agency.api("POST", "timetable/reload/")
+    agency.server.report(fix(950, "08:00:00", trip_id="T1"))
+    assert [it["run_lifecycle_state"] for it in agency.api("GET", "runs/")] == ["Interrupted"]
+
+
+def test_a_run_keeps_its_visit_to_a_stop_that_is_taken_away(agency, gtfs):
+    run, files = agency.under_way(), tiny_feed.files()
+    del files["stop_times.txt"][2]
+    tiny_feed.write(gtfs, files)
+    agency.api("POST", "timetable/reload/")
+    agency.server.report(fix(1100, "08:00:45"))
+    assert [it["stop_id"] for it in agency.api("GET", f"runs/{run}/stop-visits/")] == list("ABC")
 
 
 def test_a_url_is_asked_conditionally_and_a_start_works_with_it_down(start, site, tmp_path):
