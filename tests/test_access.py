@@ -36,9 +36,9 @@ GOLEMIO = """
 """
 GOLEMIO_INPUTS = {
     "vehiclepositions": ADMIN | {"fleet"},
-    "jis/events": DISPATCH | {"fleet"},
-    "jis/infotexts": DISPATCH | {"fleet"},
-    "ropidgtfs/presets": DISPATCH | {"fleet"},
+    "jis/events": DISPATCH,
+    "jis/infotexts": DISPATCH,
+    "ropidgtfs/presets": DISPATCH,
 }
 
 

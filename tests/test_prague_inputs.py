@@ -336,3 +336,13 @@ def test_a_changed_side_file_is_read_again_and_a_broken_one_stops_a_start(city, 
     refused = run("serve", *options, cwd=tmp_path)
     assert refused.returncode == 1
     assert "vehicles.json" in refused.stderr
+
+
+def test_a_side_files_wrong_values_are_named(city):
+    (city.side / "metro_tracks.csv").write_text("line,track_section,gps_lat,gps_lon\nA,1,NaN,14\n")
+    (city.side / "directions.csv").write_text(
+        "departure_stop_id,next_stop_id_regexp,direction,rule_order\nU3Z1,.,up,1\nU3Z1,.,left,\n"
+    )
+    eventually(lambda: city.board("U3Z1")["9_out"]["trip"]["direction"] == "left")
+    assert "directions.csv line 2: direction must be one of top," in city.server.log()
+    assert "metro_tracks.csv line 2" in city.server.log()

@@ -89,9 +89,11 @@ impl Store {
 }
 
 /// With a write-ahead log, readers never wait. `FULL` has each commit reach the disk itself.
+/// A log of 16 MiB lets a page change many times before it is copied into the database.
 pub(crate) async fn prepare(connection: &mut AnyConnection) -> sqlx::Result<()> {
     let settings = "PRAGMA busy_timeout = 20000; PRAGMA journal_mode = WAL; \
-        PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216";
+        PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216; \
+        PRAGMA wal_autocheckpoint = 4000; PRAGMA cache_size = -16384";
     connection.execute(settings).await.map(drop)
 }
 

@@ -22,10 +22,6 @@ use std::io::IsTerminal;
 use cli::Command;
 use tracing_subscriber::EnvFilter;
 
-/// Snapshots are made on one thread and freed on others, which the system's allocator does slowly.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// Chooses the cryptography that every TLS connection will use.
 pub fn install_tls() {
     // It fails only where a provider is installed already.

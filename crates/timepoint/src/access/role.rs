@@ -50,7 +50,7 @@ impl Roles {
     pub const DISPATCH: Self = Self(&[Role::Admin, Role::Dispatcher]);
     /// The systems that send for a whole fleet or city.
     pub const GATEWAYS: Self = Self(&[Role::Admin, Role::Fleet]);
-    pub const PUBLISHERS: Self = Self(&[Role::Admin, Role::Dispatcher, Role::Fleet]);
+
     pub const STAFF: Self = Self(&[Role::Admin, Role::Dispatcher, Role::Reader]);
     /// Those who make and end runs.
     pub const CREW: Self = Self(&[Role::Admin, Role::Dispatcher, Role::Driver]);

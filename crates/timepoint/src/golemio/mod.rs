@@ -36,8 +36,7 @@ pub fn routes() -> Vec<Route> {
             Route::new(&line("jis/infotexts"), "Replace the stop displays' texts", jis::infotexts),
             Route::new(&line("ropidgtfs/presets"), "Replace the saved displays", jis::presets),
         ];
-        let notices =
-            notices.map(|route| route.open_to(Roles::PUBLISHERS).bulk("application/json"));
+        let notices = notices.map(|route| route.open_to(Roles::DISPATCH).bulk("application/json"));
         let inputs =
             notices.into_iter().chain([positions.open_to(Roles::GATEWAYS).bulk("text/xml")]);
         routes.extend(inputs.map(|route| route.answers(StatusCode::NO_CONTENT)));

@@ -9,9 +9,8 @@ use anyhow::Context;
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use timepoint_timetable::Route;
-use timepoint_timetable::geometry::Position;
 use timepoint_timetable::table::{Column, Encoding, Row, Table, UTF_8};
+use timepoint_timetable::{Route, gtfs};
 use timepoint_views::golemio::side_data::{DirectionRule, NotPublic, SideData};
 
 use crate::cli::ReadingOptions;
@@ -27,6 +26,9 @@ const DESCRIPTORS: &str = "vehicles.json";
 const TRACK_CIRCUITS: &str = "metro_tracks.csv";
 const DIRECTIONS: &str = "directions.csv";
 const NOT_PUBLIC: &str = "not_public_vehicles.json";
+
+const ARROWS: [&str; 8] =
+    ["top", "top-right", "right", "bottom-right", "bottom", "bottom-left", "left", "top-left"];
 
 /// A file that cannot be read stops a start. Later, it leaves the last good ones in use.
 pub async fn follow(reading: &ReadingOptions, server: &mut Server) -> anyhow::Result<()> {
@@ -79,10 +81,7 @@ impl Folder {
             TRACK_CIRCUITS,
             ["line", "track_section", "gps_lat", "gps_lon"],
             |row, [line, section, latitude, longitude]| {
-                let position = Position {
-                    latitude: row.required(latitude)?,
-                    longitude: row.required(longitude)?,
-                };
+                let position = gtfs::position(row, latitude, longitude)?;
                 side.track_circuits.insert(
                     (row.required_text(line)?.into(), row.required_text(section)?.into()),
                     position,
@@ -95,11 +94,17 @@ impl Folder {
             DIRECTIONS,
             ["departure_stop_id", "next_stop_id_regexp", "direction", "rule_order"],
             |row, [stop, next, direction, order]| {
-                let rule = DirectionRule {
-                    next_stop_id: row.required(next)?,
-                    direction: row.required_text(direction)?.into(),
-                };
-                rules.push((row.parse::<i64>(order)?, row.required_text(stop)?.to_owned(), rule));
+                let arrow = row.required_text(direction)?;
+                if !ARROWS.contains(&arrow) {
+                    return Err(format!("direction must be one of {}", ARROWS.join(", ")));
+                }
+                let rule =
+                    DirectionRule { next_stop_id: row.required(next)?, direction: arrow.into() };
+                rules.push((
+                    row.parse(order)?.unwrap_or(i64::MAX),
+                    row.required_text(stop)?.to_owned(),
+                    rule,
+                ));
                 Ok(())
             },
         )?;
@@ -112,7 +117,8 @@ impl Folder {
 
     /// Each becomes a vehicle of the registry, under the id that Prague's inputs give it.
     fn descriptors(&self) -> anyhow::Result<Vec<(String, Document)>> {
-        let vehicles = self.json::<Vec<Value>>(DESCRIPTORS)?.into_iter().filter_map(|it| {
+        let listed = self.json::<Vec<Value>>(DESCRIPTORS)?;
+        let vehicles = listed.iter().filter_map(|it| {
             let route_type = match it["traction"].as_str()? {
                 "tramvaj" => Route::TRAM,
                 "trolejbus" => Route::TROLLEYBUS,
@@ -133,7 +139,13 @@ impl Folder {
             });
             Some((format!("service-{route_type}-{number}"), fields::read(&fields::document(vehicle), VEHICLE.fields, Extent::Part).ok()?))
         });
-        Ok(vehicles.collect())
+        let vehicles: Vec<_> = vehicles.collect();
+        if let left @ 1.. = listed.len() - vehicles.len() {
+            tracing::warn!(
+                "{DESCRIPTORS}: {left} entries are no tram or bus with a number, and are left out"
+            );
+        }
+        Ok(vehicles)
     }
 
     fn json<T: serde::de::DeserializeOwned + Default>(&self, name: &str) -> anyhow::Result<T> {
@@ -151,8 +163,9 @@ impl Folder {
     ) -> anyhow::Result<()> {
         let Some(bytes) = read_if_there(&self.path.join(name))? else { return Ok(()) };
         let mut table = Table::open(name, &*bytes, self.encoding, &columns)?;
-        let columns = table.columns(columns);
+        let (columns, mut is_empty) = (table.columns(columns), true);
         while let Some(row) = table.next_row()? {
+            is_empty = false;
             if let Err(cause) = row.check_width().and_then(|()| read(&row, columns)) {
                 tracing::warn!(
                     "{name} line {}: {}; the row is left out",
@@ -160,6 +173,9 @@ impl Folder {
                     cause.escape_debug()
                 );
             }
+        }
+        if is_empty {
+            tracing::warn!("{name} has no rows");
         }
         Ok(())
     }
@@ -191,7 +207,8 @@ fn not_public(json: &Value) -> NotPublic {
     }
 }
 
-/// A text or a number, as text.
+/// A text or a number, as text. A spreadsheet's 1.0 is 1.
 fn plain(json: &Value) -> String {
-    json.as_str().map_or_else(|| json.to_string(), String::from)
+    let other = || json.as_f64().map_or_else(|| json.to_string(), |number| number.to_string());
+    json.as_str().map_or_else(other, String::from)
 }

@@ -84,16 +84,6 @@ impl<'a> Files<'a> {
         Ok(Self { zip, paths, options })
     }
 
-    /// In bytes, as the zip states it; 0 for a file that is missing.
-    pub fn size(&mut self, name: &str) -> usize {
-        let file = self.path(name).and_then(|path| self.zip.by_name(&path).ok());
-        file.map_or(0, |file| file.size().min(FILE_LIMIT_BYTES) as usize)
-    }
-
-    fn path(&self, name: &str) -> Option<String> {
-        self.paths.iter().find(|path| split(path).1.eq_ignore_ascii_case(name)).cloned()
-    }
-
     pub fn required(
         &mut self,
         name: &'static str,
@@ -107,13 +97,14 @@ impl<'a> Files<'a> {
         name: &'static str,
         columns: &[&'static str],
     ) -> Result<Option<Table<'_>>, LoadError> {
-        let Some(path) = self.path(name) else {
+        let Some(path) = self.paths.iter().find(|path| split(path).1.eq_ignore_ascii_case(name))
+        else {
             let apart = self.options.runs_file.filter(|_| name == runs::FILE);
             return Ok(apart
                 .map(|bytes| Table::open(name, bytes, self.options.encoding, columns))
                 .transpose()?);
         };
-        let bytes = self.zip.by_name(&path).map_err(LoadError::NotZip)?;
+        let bytes = self.zip.by_name(path).map_err(LoadError::NotZip)?;
         let size = bytes.size();
         if size > FILE_LIMIT_BYTES {
             let limit = FILE_LIMIT_BYTES >> 30;

@@ -28,6 +28,7 @@ use foldhash::HashMap;
 pub use problems::{LoadError, Problem, Problems};
 pub use runs::FILE as RUNS_FILE;
 pub use sheet::Sheet;
+pub use values::position;
 
 use crate::{Connections, Nodes, Stop, Timetable};
 

@@ -36,6 +36,9 @@ pub fn read(
         duty.trips.push((index, service));
         Ok(())
     })?;
+    if duties.is_empty() {
+        problems.add(FILE, 1, "it has no usable row, so no vehicle is found by its run".into());
+    }
     for duty in duties.rows_mut() {
         duty.trips.sort_by_key(|&(trip, _)| trips[trip].start);
     }

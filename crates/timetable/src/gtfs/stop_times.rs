@@ -12,8 +12,6 @@ use super::{Files, LoadError, Problems};
 use crate::{ById, ServiceTime, Stop, StopIdx};
 
 pub const FILE: &str = "stop_times.txt";
-/// Two times, three short values, and what separates them.
-const SHORT_ROW_BYTES: usize = 26;
 
 pub struct StopTimes {
     /// By trip, then by `stop_sequence`.
@@ -61,16 +59,14 @@ pub fn read(
     stops: &ById<StopIdx, Stop>,
     problems: &mut Problems,
 ) -> Result<StopTimes, LoadError> {
-    let mut rows = Vec::<StopTime>::new();
-    // Growing would copy the rows, and room that stays unused takes no memory.
-    drop(rows.try_reserve(files.size(FILE) / SHORT_ROW_BYTES));
     let table = files.required(FILE, &["trip_id", "stop_sequence"])?;
     let [trip_id, sequence, stop_id] = table.columns(["trip_id", "stop_sequence", "stop_id"]);
     let [arrival, departure] = table.columns(["arrival_time", "departure_time"]);
     let [pickup, drop_off] = table.columns(["pickup_type", "drop_off_type"]);
     let sign_columns = table.columns(["stop_headsign", "stop_icons", "headsign_icons"]);
     let [timepoint, booking_window] = table.columns(["timepoint", "start_pickup_drop_off_window"]);
-    let (mut styles, mut texts) = (Styles::default(), Texts::default());
+    let (mut rows, mut styles, mut texts) =
+        (Vec::<StopTime>::new(), Styles::default(), Texts::default());
     problems.each_row(table, |row, problems| {
         // A trip's rows nearly always come together, which saves looking it up.
         let same_trip = rows.last().map(|last| last.trip).filter(|&last| {

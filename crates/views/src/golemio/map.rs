@@ -21,6 +21,8 @@ pub struct Map {
     /// By the vehicle's slot in the snapshot. Holding each vehicle keeps its address from being reused.
     vehicles: Vec<Option<Arc<LiveVehicle>>>,
     markers: Vec<Option<Marker>>,
+    /// Each marker's again, close together, so that a search by area reads little memory.
+    positions: Vec<Position>,
 }
 
 #[derive(Clone)]
@@ -78,8 +80,10 @@ impl MapQuery {
     fn covers(&self, Position { latitude, longitude }: Position) -> bool {
         self.area.is_none_or(|(a, b)| {
             let (is_east, is_west) = (longitude >= a.longitude, longitude <= b.longitude);
-            (b.latitude..=a.latitude).contains(&latitude)
-                && if a.longitude <= b.longitude { is_east && is_west } else { is_east || is_west }
+            // Counting is quicker than branching on what cannot be foreseen.
+            let sides = [is_east, is_west, latitude >= b.latitude, latitude <= a.latitude];
+            let wanted = if a.longitude <= b.longitude { 4 } else { 3 };
+            sides.into_iter().map(u8::from).sum::<u8>() >= wanted
         })
     }
 }
@@ -90,13 +94,17 @@ impl Map {
         self.follow(scene.snapshot);
         let is_wanted = |marker: &&Marker| {
             let route = || &scene.timetable().routes[marker.route];
-            query.covers(marker.position)
-                && scene.now <= marker.live_until
+            scene.now <= marker.live_until
                 && (query.lines.is_empty()
                     || query.lines.iter().any(|line| **line == *route().name))
                 && (query.route_types.is_empty() || query.route_types.contains(&route().route_type))
         };
-        let mut markers: Vec<_> = self.markers.iter().flatten().filter(is_wanted).collect();
+        let inside = self
+            .positions
+            .iter()
+            .zip(&self.markers)
+            .filter(|(position, _)| query.covers(**position));
+        let mut markers: Vec<_> = inside.flat_map(|(_, marker)| marker).filter(is_wanted).collect();
         if let Some((corner, opposite)) = query.area {
             let middle = corner.moved(corner.to(opposite) * 0.5);
             let plane = Plane::at(middle, middle.latitude);
@@ -109,17 +117,19 @@ impl Map {
         match self.snapshot.replace(snapshot.clone()) {
             Some(before) if Arc::ptr_eq(&before, snapshot) => return,
             Some(before) if Arc::ptr_eq(&before.changes, &snapshot.changes) => {}
-            _ => (self.vehicles, self.markers) = (Vec::new(), Vec::new()),
+            _ => (self.vehicles, self.markers, self.positions) = Default::default(),
         }
         for (slot, vehicle) in snapshot.vehicle_slots().enumerate() {
             if slot == self.vehicles.len() {
                 self.vehicles.push(None);
                 self.markers.push(None);
+                self.positions.push(Position { latitude: 0.0, longitude: 0.0 });
             }
             if self.vehicles[slot].as_ref().map(Arc::as_ptr) != vehicle.map(Arc::as_ptr)
                 || self.markers[slot].as_ref().is_some_and(|marker| marker.may_be_held)
             {
                 self.vehicles[slot] = vehicle.cloned();
+                self.positions[slot] = vehicle.map_or(self.positions[slot], |it| it.fix.position);
                 self.markers[slot] = vehicle.and_then(|vehicle| marker(vehicle, snapshot));
             }
         }

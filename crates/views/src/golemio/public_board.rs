@@ -30,8 +30,18 @@ pub fn public_board(scene: Scene<'_>, request: Request<'_>) -> Reply {
         return Err(ApiError { status: 404, body: json!([]) });
     }
     json::reply(&list(groups, |stops| {
-        let mut rows = departures(scene.snapshot, &stops, &period, Mode::Departures, scene.now);
-        rows.retain(|row| lines.is_empty() || lines.contains(&&*row.route(timetable).name));
+        let until = |end| {
+            let period = *period.start()..=end;
+            let mut rows = departures(scene.snapshot, &stops, &period, Mode::Departures, scene.now);
+            rows.retain(|row| lines.is_empty() || lines.contains(&&*row.route(timetable).name));
+            rows
+        };
+        // At a busy stop the first hour fills the board, and the rest need not be looked at.
+        let soon = (scene.now + 3600).min(*period.end());
+        let mut rows = until(soon);
+        if rows.len() < limit && soon < *period.end() {
+            rows = until(*period.end());
+        }
         rows.sort_unstable_by_key(|row| (row.predicted.departure, row.schedule.dated, row.call));
         list(rows.into_iter().take(limit), |it| row(it, scene))
     }))

@@ -55,7 +55,7 @@ fn read_logs(options: &ReplayOptions, timetable: &Timetable) -> anyhow::Result<V
     if problems > PROBLEMS_SHOWN {
         eprintln!("and {} more bad rows", problems - PROBLEMS_SHOWN);
     }
-    ensure!(problems == 0 || entries.iter().any(|entry| entry.checked.is_ok()), "no row is usable");
+    ensure!(entries.iter().any(|entry| entry.checked.is_ok()), "no row is usable");
     entries.sort_by_key(|entry| entry.time);
     Ok(entries)
 }
