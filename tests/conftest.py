@@ -7,11 +7,32 @@ import pytest
 
 import tiny_feed
 from agency import Agency
-from server import ROOT, TOKEN, Server
+from server import ROOT, SETTINGS, TOKEN, Server
+from services import Postgres, Redis
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    yield (server := Postgres())
+    server.close()
 
 
 @pytest.fixture
-def start(tmp_path):
+def redis():
+    yield (server := Redis())
+    server.stop()
+
+
+@pytest.fixture
+def database(request, monkeypatch):
+    """A data folder, unless the test asks for PostgreSQL."""
+    if getattr(request, "param", None) == "postgres":
+        url = request.getfixturevalue("postgres").new_database()
+        monkeypatch.setitem(SETTINGS, "TIMEPOINT_DATABASE", url)
+
+
+@pytest.fixture
+def start(tmp_path, database):
     """Starts the binary with some arguments, and stops it after the test."""
     started = []
 

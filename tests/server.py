@@ -7,6 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import pytest
 import requests
 from google.transit.gtfs_realtime_pb2 import FeedMessage
 
@@ -14,11 +15,24 @@ ROOT = Path(__file__).resolve().parent.parent
 BINARY = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "debug" / "timepoint"
 TOKEN = "an-admin-token-for-tests"
 FREE_PORTS = ["--http", "127.0.0.1:0", "--mqtt", "127.0.0.1:0"]
+# Variables for every server and command of the present test.
+SETTINGS = {}
+
+both_databases = pytest.mark.parametrize("database", ["sqlite", "postgres"], indirect=True)
+
+
+class NotStored(AssertionError):
+    """An unexpected 503."""
+
+
+def expect(reply, status):
+    if reply.status_code != status:
+        raise (NotStored if reply.status_code == 503 else AssertionError)(reply.text)
 
 
 def environment(extra=None):
     inherited = {k: v for k, v in os.environ.items() if not k.startswith("TIMEPOINT_")}
-    return inherited | (extra or {})
+    return inherited | SETTINGS | (extra or {})
 
 
 def run(*arguments, env=None, cwd=None):
@@ -82,12 +96,12 @@ class Server:
     def api(self, method, path, status=200, token=TOKEN, **options):
         """The JSON of a reply that must have this status."""
         reply = self.call(method, f"/api/{path}", token, **options)
-        assert reply.status_code == status, reply.text
+        expect(reply, status)
         return reply.json() if reply.content else None
 
     def report(self, *reports, token=TOKEN):
         reply = self.call("POST", "/api/telemetry/", token, json=reports)
-        assert reply.status_code == 200, reply.text
+        expect(reply, 200)
         return reply.json()
 
     def feed(self, name):

@@ -7,7 +7,7 @@ import random
 import resource
 import sqlite3
 import sys
-import time
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -15,7 +15,7 @@ import requests
 
 from agency import CONFIRM, Agency, fix, run_request
 from devices import Paho, Refused
-from server import FREE_PORTS, TOKEN, eventually, run
+from server import FREE_PORTS, TOKEN, NotStored, both_databases, eventually, run
 from tiny_feed import at, place
 
 KILL_ROUNDS = int(os.environ.get("KILL_ROUNDS", "4"))
@@ -26,6 +26,7 @@ def live_picture(server):
     return feeds, [run | {"url": None} for run in server.api("GET", "runs/")]
 
 
+@both_databases
 def test_a_restart_brings_back_runs_claims_positions_and_predictions(agency, serve):
     run = agency.under_way()
     agency.server.report(fix(2000, "08:00:00", "V2", trip_id="T2", occupancy_percentage=40))
@@ -39,6 +40,7 @@ def test_a_restart_brings_back_runs_claims_positions_and_predictions(agency, ser
     assert [it["stop_id"] for it in after.api("GET", f"runs/{run}/stop-visits/")] == list("ABC")
 
 
+@both_databases
 def test_a_run_that_fell_silent_while_the_server_was_down_is_lost_and_then_expires(agency, serve):
     run = agency.under_way()
     agency.server.kill()
@@ -83,32 +85,34 @@ class Load:
                 self.states[run] = agency.update(run, event)["run_lifecycle_state"]
             self.companies.add(agency.add("company", name="More")["id"])
 
-    def until_killed(self, server, seconds):
+    def until_stopped(self, server):
         def work(client):
-            with contextlib.suppress(requests.RequestException, Refused, OSError):
+            # A server that has lost its lease may answer 503 before it ends.
+            with contextlib.suppress(requests.RequestException, Refused, OSError, NotStored):
                 client(server)
 
         with ThreadPoolExecutor() as pool:
-            clients = [pool.submit(work, it) for it in [self.by_http, self.by_mqtt, self.by_driver]]
-            time.sleep(seconds)
-            server.kill()
-            for client in clients:
-                client.result()
+            list(pool.map(work, [self.by_http, self.by_mqtt, self.by_driver]))
+
+    def check(self, server, since):
+        order = ["Initialized", "Confirmed", "Cancelled"]
+        stored = server.api("GET", f"position/?since={since}")
+        assert self.reports <= {it["odometer"] for it in stored}
+        for run_id, state in self.states.items():
+            assert order.index(Agency(server).state(run_id)) >= order.index(state)
+        assert self.companies <= {it["id"] for it in server.api("GET", "company/")}
 
 
+@both_databases
 def test_killing_the_server_under_load_loses_nothing_acknowledged(agency, serve):
     server, totals, moments = agency.server, [0, 0], random.Random(1)
-    order = ["Initialized", "Confirmed", "Cancelled"]
     for round in range(KILL_ROUNDS):
         load = Load()
-        load.until_killed(server, moments.uniform(0.1, 1.2))
-        started, restarted = at("08:00:00") + 60 * round, f"08:{round + 1:02}:00"
-        server = serve(now=restarted)
-        stored = server.api("GET", f"position/?since={started}")
-        assert load.reports <= {it["odometer"] for it in stored}
-        for run_id, state in load.states.items():
-            assert order.index(Agency(server).state(run_id)) >= order.index(state)
-        assert load.companies <= {it["id"] for it in server.api("GET", "company/")}
+        threading.Timer(moments.uniform(0.1, 1.2), server.kill).start()
+        load.until_stopped(server)
+        server.kill()
+        server = serve(now=f"08:{round + 1:02}:00")
+        load.check(server, since=at("08:00:00") + 60 * round)
         totals = [totals[0] + len(load.reports), totals[1] + len(load.states)]
     print(f"{KILL_ROUNDS} rounds kept {totals[0]} reports and {totals[1]} runs")
     assert min(totals) > 0
@@ -135,6 +139,7 @@ def test_a_full_disk_gives_errors_while_boards_answer_and_heals_when_there_is_ro
     assert (agency.state(run), server.metric("timepoint_store_failing")) == ("In Progress", 0)
 
 
+@both_databases
 def test_a_clean_stop_stores_reports_that_nobody_waited_for(agency, serve):
     with Paho(agency.server.mqtt_port, agency.token("fleet")) as device:
         device.publish("V1", place(0), qos=0)
@@ -169,6 +174,7 @@ def test_a_second_server_and_data_from_a_newer_version_are_refused(serve, gtfs, 
     assert "newer version" in refusal()
 
 
+@both_databases
 def test_old_reports_and_then_old_runs_are_forgotten(agency, start, gtfs):
     agency.update(agency.under_way(), "run_interrupted")
     server = agency.server

@@ -4,7 +4,9 @@ import pytest
 from google.transit.gtfs_realtime_pb2 import VehicleDescriptor
 
 from agency import fix
-from server import eventually, run
+from server import both_databases, eventually, run
+
+pytestmark = both_databases
 
 
 def test_a_resource_is_made_read_changed_and_deleted_under_its_own_id(agency):
@@ -45,6 +47,7 @@ def test_the_feeds_describe_a_vehicle_in_gtfs_spelling(agency, spelling):
     agency.api("PATCH", "vehicle/V1/", json={"wheelchair_accessible": spelling, "label": "Uno"})
     agency.under_way()
     [entity] = agency.server.feed("vehicle_positions").entity
+    entity.DiscardUnknownFields()
     assert entity.vehicle.vehicle == VehicleDescriptor(
         id="V1", label="Uno", license_plate="SJB-V1", wheelchair_accessible="WHEELCHAIR_ACCESSIBLE"
     )

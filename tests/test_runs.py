@@ -8,7 +8,9 @@ import requests
 
 import tiny_feed
 from agency import CONFIRM, Agency, fix, run_request
-from server import TOKEN
+from server import TOKEN, both_databases
+
+pytestmark = both_databases
 
 
 def at_once(server, path, bodies):

@@ -5,8 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import tiny_feed
 from agency import Agency, fix
-from server import FREE_PORTS, eventually, run
+from server import FREE_PORTS, both_databases, eventually, run
 from tiny_feed import at
+
+pytestmark = both_databases
 
 
 def publish(path, **changes):

@@ -36,9 +36,9 @@ impl Engine {
     pub fn report(&mut self, report: &Report, now: UnixTime) -> Result<Outcome<'_>, Refusal> {
         report.check_time(now)?;
         let slot = self.fleet.admit(&report.vehicle_id)?;
-        let taken = self
-            .fleet
-            .update(slot, |vehicle| vehicle.take(report, now, &self.timetable, &mut self.context));
+        let taken = self.update(slot, |vehicle, timetable, context| {
+            vehicle.take(report, now, timetable, context)
+        });
         let (reason, run) = taken.unwrap_or((Reason::NoFix, None));
 
         let vehicle = self.fleet.get(slot);
@@ -64,8 +64,8 @@ impl Engine {
         let trip = request.dated_trip(&self.timetable, &self.context, now)?;
         self.context.claims.check(trip, request, held)?;
         let slot = self.fleet.admit(&request.vehicle_id).map_err(|_| RequestRefusal::FleetFull)?;
-        let made = self.fleet.update(slot, |vehicle| {
-            vehicle.sign_on(&request.operator_id, trip, now, &self.timetable, &mut self.context)
+        let made = self.update(slot, |vehicle, timetable, context| {
+            vehicle.sign_on(&request.operator_id, trip, now, timetable, context)
         });
         made.ok_or(RequestRefusal::FleetFull)
     }
@@ -78,9 +78,10 @@ impl Engine {
         now: UnixTime,
     ) -> Result<RunState, CommandRefusal> {
         let slot = self.context.claims.vehicle_of(run).and_then(|id| self.fleet.slot(id));
-        let obey =
-            |vehicle: &mut Vehicle| vehicle.obey(command, now, &self.timetable, &mut self.context);
-        slot.and_then(|slot| self.fleet.update(slot, obey)).unwrap_or(Err(CommandRefusal::NotLive))
+        let obey = |vehicle: &mut Vehicle, timetable: &Timetable, context: &mut Context| {
+            vehicle.obey(command, now, timetable, context)
+        };
+        slot.and_then(|slot| self.update(slot, obey)).unwrap_or(Err(CommandRefusal::NotLive))
     }
 
     /// An id for the record of a request that was refused.
@@ -91,8 +92,7 @@ impl Engine {
     /// Lets time pass. Call it about once a second; a longer gap is caught up in full.
     pub fn tick(&mut self, now: UnixTime) {
         for slot in self.fleet.due(now) {
-            self.fleet
-                .update(slot, |vehicle| vehicle.tick(now, &self.timetable, &mut self.context));
+            self.update(slot, |vehicle, timetable, context| vehicle.tick(now, timetable, context));
         }
         self.context.leadership.tick(now, &mut self.context.snapshot);
     }
@@ -100,8 +100,8 @@ impl Engine {
     /// Brings a vehicle back from the record, before any report of it. This makes no events.
     pub fn recollect(&mut self, recalled: &RecalledVehicle, now: UnixTime) {
         if let Ok(slot) = self.fleet.admit(&recalled.id) {
-            self.fleet.update(slot, |vehicle| {
-                vehicle.recollect(recalled, now, &self.timetable, &mut self.context);
+            self.update(slot, |vehicle, timetable, context| {
+                vehicle.recollect(recalled, now, timetable, context);
             });
         }
     }
@@ -128,8 +128,9 @@ impl Engine {
             if let Some(slot) =
                 self.context.leadership.leader(trip).and_then(|id| self.fleet.slot(id))
             {
-                self.fleet
-                    .update(slot, |vehicle| vehicle.reconsider(&self.timetable, &mut self.context));
+                self.update(slot, |vehicle, timetable, context| {
+                    vehicle.reconsider(timetable, context);
+                });
             }
         }
         self.context.snapshot.revision += 1;
@@ -143,5 +144,17 @@ impl Engine {
     /// What has happened since the last call of this, in order.
     pub fn drain_events(&mut self) -> impl Iterator<Item = Event> {
         self.context.events.drain(..)
+    }
+
+    /// Every change to a vehicle goes through here, so that the snapshot has its run.
+    fn update<T>(
+        &mut self,
+        slot: usize,
+        change: impl FnOnce(&mut Vehicle, &Timetable, &mut Context) -> T,
+    ) -> Option<T> {
+        let result =
+            self.fleet.update(slot, |vehicle| change(vehicle, &self.timetable, &mut self.context));
+        self.context.snapshot.set_run(slot, self.fleet.get(slot).and_then(Vehicle::run));
+        result
     }
 }

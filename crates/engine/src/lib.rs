@@ -25,6 +25,6 @@ pub use fleet::VEHICLES_LIMIT;
 pub use outcome::{Outcome, Reason};
 pub use report::{Fault, Fix, Hints, Occupancy, OccupancyStatus, Refusal, Report};
 pub use snapshot::{
-    Description, Descriptions, LiveCall, LiveRun, LiveTrip, LiveVehicle, Snapshot, Stage,
+    Description, Descriptions, HeldRun, LiveCall, LiveRun, LiveTrip, LiveVehicle, Snapshot, Stage,
 };
 pub use tracking::{StopStatus, Whereabouts};

@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use rpds::{HashTrieMapSync, VectorSync};
 use timepoint_timetable::{DatedTrip, PatternIdx, Timetable, UnixTime};
 
-use crate::lifecycle::{RunId, RunState};
+use crate::lifecycle::{Run, RunId, RunState};
 use crate::{Fix, Occupancy, StopStatus, TripChanges, Whereabouts};
 
 #[derive(Clone, Debug)]
@@ -18,6 +18,8 @@ pub struct Snapshot {
     /// Rises with every change.
     pub revision: u64,
     pub(crate) vehicles: VectorSync<Option<Arc<LiveVehicle>>>,
+    /// By the same slots: each vehicle's run, whether or not the vehicle is heard from.
+    runs: VectorSync<Option<HeldRun>>,
     /// In the order of the key beside each, which spares a search from following every pointer.
     trips_by_pattern: VectorSync<Vec<(DatedTrip, Arc<LiveTrip>)>>,
     /// By vehicle, for as long as the driver's run is live.
@@ -52,6 +54,7 @@ impl Snapshot {
             timetable,
             revision: 0,
             vehicles: VectorSync::new_sync(),
+            runs: VectorSync::new_sync(),
             trips_by_pattern,
             drivers: HashTrieMapSync::new_sync(),
             lapsed: HashTrieMapSync::new_sync(),
@@ -83,6 +86,12 @@ impl Snapshot {
     /// A vehicle keeps its place here, so what has changed can be told by comparing two snapshots.
     pub fn vehicle_slots(&self) -> impl Iterator<Item = Option<&Arc<LiveVehicle>>> {
         self.vehicles.iter().map(Option::as_ref)
+    }
+
+    /// Each live run, with its vehicle if that is being heard from.
+    pub fn runs(&self) -> impl Iterator<Item = (&HeldRun, Option<&Arc<LiveVehicle>>)> {
+        let vehicles = self.vehicle_slots().chain(std::iter::repeat(None));
+        self.runs.iter().zip(vehicles).filter_map(|(run, vehicle)| Some((run.as_ref()?, vehicle)))
     }
 
     pub fn vehicle(&self, id: &str, now: UnixTime) -> Option<&Arc<LiveVehicle>> {
@@ -136,6 +145,25 @@ impl Snapshot {
         self.vehicles.set_mut(slot, vehicle.map(Arc::new));
     }
 
+    pub(crate) fn set_run(&mut self, slot: usize, run: Option<&Run>) {
+        let known = self.runs.get(slot).and_then(Option::as_ref);
+        if known.map(|it| (it.id, it.state)) == run.map(|it| (it.id, it.state)) {
+            return;
+        }
+        self.revision += 1;
+        while self.runs.len() <= slot {
+            self.runs.push_back_mut(None);
+        }
+        let held = run.map(|Run { id, vehicle_id, operator_id, trip, state, .. }| HeldRun {
+            id: *id,
+            vehicle_id: vehicle_id.clone(),
+            operator_id: operator_id.clone(),
+            trip: *trip,
+            state: *state,
+        });
+        self.runs.set_mut(slot, held);
+    }
+
     pub(crate) fn set_trip(&mut self, dated: DatedTrip, live: Option<Arc<LiveTrip>>) {
         if live.as_ref().map(Arc::as_ptr) == self.trip(dated).map(Arc::as_ptr) {
             return;
@@ -151,12 +179,24 @@ impl Snapshot {
     }
 }
 
+/// A run that has not ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HeldRun {
+    pub id: RunId,
+    pub vehicle_id: Arc<str>,
+    pub operator_id: Option<Arc<str>>,
+    pub trip: DatedTrip,
+    pub state: RunState,
+}
+
 #[derive(Debug)]
 pub struct LiveVehicle {
     pub id: Arc<str>,
     pub fix: Fix,
     /// When the fix was measured, and never after its receipt.
     pub timestamp: UnixTime,
+    /// When its last report came that told anything new.
+    pub heard: UnixTime,
     pub live_until: UnixTime,
     pub occupancy: Option<Occupancy>,
     pub run: Option<LiveRun>,

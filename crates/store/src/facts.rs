@@ -146,11 +146,12 @@ impl Facts {
             });
             with_state(sql.then(","), change)
         });
-        statements.extend(latest.into_values().map(|step| {
-            let set = Sql::new("UPDATE runs SET (state, is_live, actor, changed_ms) = (");
-            with_state(set, (step.to, step.actor, step.time))
-                .with(") WHERE id =", spelling::run(step.run))
-        }));
+        let set = "UPDATE runs SET (state, is_live, actor, changed_ms) = (column1, column2, column3, column4) FROM (";
+        let updates = inserts(set, &latest.into_values().collect::<Vec<_>>(), |sql, step| {
+            with_state(sql, (step.to, step.actor, step.time)).and(spelling::run(step.run))
+        });
+        statements
+            .extend(updates.into_iter().map(|sql| sql.then(") AS changed WHERE id = column5")));
         statements
     }
 

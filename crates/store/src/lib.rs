@@ -1,10 +1,11 @@
 //! The facts, in SQL: registry, runs, transitions, reports, stop visits and timetable files.
 //!
 //! Nothing here is the engine's internal state, which is rebuilt from these by [`Store::recall`].
-//! Every query is plain SQL that PostgreSQL also takes; only [`sqlite`] and the migrations are not.
+//! Every query suits both databases, except those of [`sqlite`], [`postgres`] and the migrations.
 
 mod facts;
 mod outbox;
+mod postgres;
 mod recall;
 mod report_format;
 mod reports;
@@ -19,6 +20,7 @@ mod timetables;
 use std::path::PathBuf;
 
 pub use facts::Facts;
+pub use postgres::Lease;
 pub use recall::Recall;
 pub use report_format::{StopNearby, StoredReport};
 pub use reports::ReportFilter;
@@ -41,6 +43,10 @@ pub enum StoreError {
     TooNew(i64),
     #[error("cannot use {}: {cause}", path.display())]
     Folder { path: PathBuf, cause: std::io::Error },
+    #[error("the database already holds Timepoint data")]
+    DatabaseOccupied,
+    #[error("another server has taken over the database")]
+    Deposed,
     #[error("the stored data is damaged: {0}")]
     Damaged(String),
     #[error("{0}")]

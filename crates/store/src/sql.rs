@@ -7,40 +7,72 @@ use std::sync::Arc;
 
 use futures_util::stream::BoxStream;
 use sqlx::any::{AnyArguments, AnyConnectOptions, AnyPoolOptions, AnyRow};
+use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
 use sqlx::pool::PoolConnection;
 use sqlx::{
     Any, AnyConnection, AnyPool, Arguments, AssertSqlSafe, ConnectOptions, Connection, Encode,
-    Executor, Type,
+    Executor, SqlStr, Type,
 };
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
-use crate::{Result, sqlite};
+use crate::{Result, StoreError, postgres};
 
 const READERS: u32 = 4;
 /// Each count of rows is a statement of its own, and this many of them stay prepared.
 const ROWS_AT_ONCE: usize = 24;
+
+/// What differs between the databases.
+pub(crate) struct Dialect {
+    /// Each with its name, in order.
+    pub migrations: &'static [(&'static str, &'static str)],
+    pub prepare_reader: &'static str,
+    pub prepare_writer: &'static str,
+    pub begin_writing: &'static str,
+}
+
+/// What keeps other servers from writing.
+#[derive(Clone)]
+pub(crate) enum Claim {
+    /// A command, which works beside any server.
+    None,
+    Folder {
+        _lock: Arc<File>,
+    },
+    Term(i64),
+}
 
 #[derive(Clone)]
 pub struct Store {
     readers: AnyPool,
     /// Writers take turns on one connection, in the order of asking.
     writer: Arc<Mutex<Option<AnyConnection>>>,
-    _lock: Option<Arc<File>>,
+    dialect: &'static Dialect,
+    claim: Claim,
 }
 
 impl Store {
-    pub(crate) async fn connect(options: AnyConnectOptions, lock: Option<File>) -> Result<Self> {
+    /// Brings the data up to this version's format.
+    pub(crate) async fn connect(
+        url: &str,
+        dialect: &'static Dialect,
+        claim: Claim,
+    ) -> Result<Self> {
+        sqlx::any::install_default_drivers();
+        let options = url.parse::<AnyConnectOptions>()?.disable_statement_logging();
+        // The pool would retry a connection that cannot be prepared, and hide the cause.
+        let mut writer = open(&options, dialect, &claim).await?;
+        migrate(&mut writer, dialect).await?;
         // One reader stays open, since a full disk may not allow opening the first again.
         let pool =
             AnyPoolOptions::new().min_connections(1).max_connections(READERS).max_lifetime(None);
-        let pool = pool.after_connect(|connection, _| Box::pin(sqlite::prepare(connection)));
-        let options = options.disable_statement_logging();
-        // The pool would retry a connection that cannot be prepared, and hide the cause.
-        let writer = open(&options).await?;
+        let pool = pool.after_connect(|connection, _| {
+            Box::pin(async { connection.execute(dialect.prepare_reader).await.map(drop) })
+        });
         Ok(Self {
             readers: pool.test_before_acquire(false).connect_with(options).await?,
             writer: Arc::new(Mutex::new(Some(writer))),
-            _lock: lock.map(Arc::new),
+            dialect,
+            claim,
         })
     }
 
@@ -61,7 +93,7 @@ impl Store {
 
     pub(crate) async fn begin(&self) -> Result<Writer> {
         let mut writer = self.writer().await?;
-        writer.execute(sqlite::BEGIN_WRITING).await?;
+        writer.execute(self.dialect.begin_writing).await?;
         Ok(writer)
     }
 
@@ -85,16 +117,33 @@ impl Store {
         let mut turn = self.writer.clone().lock_owned().await;
         let connection = match turn.take() {
             Some(connection) => connection,
-            None => open(&self.readers.connect_options()).await?,
+            None => open(&self.readers.connect_options(), self.dialect, &self.claim).await?,
         };
         Ok(Writer { connection, turn })
     }
 }
 
-async fn open(options: &AnyConnectOptions) -> Result<AnyConnection> {
+async fn open(
+    options: &AnyConnectOptions,
+    dialect: &Dialect,
+    claim: &Claim,
+) -> Result<AnyConnection> {
     let mut connection = AnyConnection::connect_with(options).await?;
-    sqlite::prepare(&mut connection).await?;
+    connection.execute(dialect.prepare_writer).await?;
+    if let Claim::Term(term) = *claim {
+        postgres::admit_writer(&mut connection, term).await?;
+    }
     Ok(connection)
+}
+
+async fn migrate(connection: &mut AnyConnection, dialect: &Dialect) -> Result<()> {
+    let migrations = (1..).zip(dialect.migrations).map(|(version, &(name, sql))| {
+        Migration::new(version, name.into(), MigrationType::Simple, SqlStr::from_static(sql), false)
+    });
+    match Migrator::with_migrations(migrations.collect()).run(connection).await {
+        Err(MigrateError::VersionMissing(version)) => Err(StoreError::TooNew(version)),
+        done => Ok(done.map_err(sqlx::Error::from)?),
+    }
 }
 
 /// A turn at writing. Dropping it closes its connection, which undoes whatever a failure left open.

@@ -3,19 +3,23 @@
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::Path;
+use std::sync::Arc;
 
-use sqlx::any::AnyConnectOptions;
-use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
-use sqlx::{AnyConnection, Executor, SqlStr};
-
-use crate::sql::Sql;
+use crate::sql::{Claim, Dialect, Sql};
 use crate::{Result, Store, StoreError};
 
 const DATABASE: &str = "timepoint.db";
-const MIGRATIONS: &[(&str, &str)] =
-    &[("facts", include_str!("../migrations/sqlite/0001_facts.sql"))];
-/// Taking the lock at once makes a second writer wait, where it would otherwise fail.
-pub(crate) const BEGIN_WRITING: &str = "BEGIN IMMEDIATE";
+static SQLITE: Dialect = Dialect {
+    migrations: &[("facts", include_str!("../migrations/sqlite/0001_facts.sql"))],
+    prepare_reader: "PRAGMA busy_timeout = 20000",
+    // With a write-ahead log, readers never wait. `FULL` has each commit reach the disk itself.
+    // A log of 16 MiB lets a page change many times before it is copied into the database.
+    prepare_writer: "PRAGMA busy_timeout = 20000; PRAGMA journal_mode = WAL; \
+        PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216; \
+        PRAGMA wal_autocheckpoint = 4000; PRAGMA cache_size = -16384",
+    // Taking the lock at once makes a second writer wait, where it would otherwise fail.
+    begin_writing: "BEGIN IMMEDIATE",
+};
 
 impl Store {
     /// Opens the data, making it if need be, and keeps other servers out until the process ends.
@@ -23,7 +27,7 @@ impl Store {
         let lock = make_folder(folder).and_then(|()| File::create(folder.join("server.lock")));
         let lock = lock.map_err(in_folder(folder))?;
         match lock.try_lock() {
-            Ok(()) => Self::open_file(folder, Some(lock)).await,
+            Ok(()) => Self::open_file(folder, Claim::Folder { _lock: Arc::new(lock) }).await,
             Err(TryLockError::WouldBlock) => Err(StoreError::InUse(folder.into())),
             Err(TryLockError::Error(cause)) => Err(in_folder(folder)(cause)),
         }
@@ -32,7 +36,7 @@ impl Store {
     /// Opens the data beside any server that is using it, making it if need be.
     pub async fn open(folder: &Path) -> Result<Self> {
         make_folder(folder).map_err(in_folder(folder))?;
-        Self::open_file(folder, None).await
+        Self::open_file(folder, Claim::None).await
     }
 
     /// The same, where data must be there already.
@@ -40,35 +44,19 @@ impl Store {
         if !folder.join(DATABASE).exists() {
             return Err(StoreError::NoData(folder.into()));
         }
-        Self::open_file(folder, None).await
+        Self::open_file(folder, Claim::None).await
     }
 
-    async fn open_file(folder: &Path, lock: Option<File>) -> Result<Self> {
+    async fn open_file(folder: &Path, claim: Claim) -> Result<Self> {
         let path = std::path::absolute(folder.join(DATABASE)).map_err(in_folder(folder))?;
         if !path.exists() {
             private_file().append(true).open(&path).map_err(in_folder(folder))?;
         }
         let path: String =
             form_urlencoded::byte_serialize(path.as_os_str().as_encoded_bytes()).collect();
-        sqlx::any::install_default_drivers();
         // The name stands as the URL's path, where no part of it can be taken for a host.
-        let options: AnyConnectOptions =
-            format!("sqlite:{}?mode=rwc", path.replace('+', "%20")).parse()?;
-        let store = Self::connect(options, lock).await?;
-        let migrations = (1..).zip(MIGRATIONS).map(|(version, &(name, sql))| {
-            Migration::new(
-                version,
-                name.into(),
-                MigrationType::Simple,
-                SqlStr::from_static(sql),
-                false,
-            )
-        });
-        match Migrator::with_migrations(migrations.collect()).run(store.readers()).await {
-            Ok(()) => Ok(store),
-            Err(MigrateError::VersionMissing(version)) => Err(StoreError::TooNew(version)),
-            Err(error) => Err(sqlx::Error::from(error).into()),
-        }
+        Self::connect(&format!("sqlite:{}?mode=rwc", path.replace('+', "%20")), &SQLITE, claim)
+            .await
     }
 
     /// Copies the data, as of one moment, into a folder that a server can be started on.
@@ -86,15 +74,6 @@ impl Store {
         copy.execute(&mut *self.reader().await?).await?;
         file.sync_all().and_then(|()| fs::rename(&partial, &whole)).map_err(in_folder(folder))
     }
-}
-
-/// With a write-ahead log, readers never wait. `FULL` has each commit reach the disk itself.
-/// A log of 16 MiB lets a page change many times before it is copied into the database.
-pub(crate) async fn prepare(connection: &mut AnyConnection) -> sqlx::Result<()> {
-    let settings = "PRAGMA busy_timeout = 20000; PRAGMA journal_mode = WAL; \
-        PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216; \
-        PRAGMA wal_autocheckpoint = 4000; PRAGMA cache_size = -16384";
-    connection.execute(settings).await.map(drop)
 }
 
 /// Only its owner may read the data: it says where each driver has been. SQLite's other files follow.

@@ -43,6 +43,8 @@ pub enum Command {
     ImportFleet(ImportOptions),
     /// Copy the data to another folder, with the server running or not
     Backup(BackupOptions),
+    /// Copy a stopped server's data folder into an empty PostgreSQL database
+    CopyData(DataOptions),
 }
 
 #[derive(Args)]
@@ -74,6 +76,12 @@ pub struct ServeOptions {
     /// A RabbitMQ server to send lifecycle events to
     #[arg(long, value_name = "URL")]
     pub amqp: Option<String>,
+    /// A Redis server to keep Databús's keys in
+    #[arg(long, value_name = "URL")]
+    pub redis: Option<String>,
+    /// What to put before every Redis key, so that several agencies can share a server
+    #[arg(long, value_name = "TEXT", default_value = "")]
+    pub redis_prefix: String,
     #[command(flatten)]
     pub tcp: TcpOptions,
     /// A GTFS-Realtime VehiclePositions feed to poll
@@ -150,6 +158,9 @@ pub struct DataOptions {
     /// Where the server keeps its data
     #[arg(long, global = true, value_name = "DIR", default_value = "timepoint-data")]
     pub data: PathBuf,
+    /// A PostgreSQL database to keep it in instead, which several servers can share
+    #[arg(long, global = true, value_name = "URL")]
+    pub database: Option<String>,
 }
 
 #[derive(Args, Clone, Copy)]

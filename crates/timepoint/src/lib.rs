@@ -12,6 +12,7 @@ mod http;
 pub mod inputs;
 mod outage;
 mod progress;
+mod redis;
 mod registry;
 mod server;
 mod settings_file;
@@ -49,6 +50,7 @@ pub fn run() -> anyhow::Result<()> {
     tokio::runtime::Runtime::new()?.block_on(async {
         match command {
             Command::Demo(options) => commands::demo::run(options).await,
+            Command::CopyData(options) => commands::copy_data::run(options).await,
             Command::Serve(options) => commands::serve::run(*options).await,
             Command::Replay(options) => commands::replay::run(options).await,
             Command::Check(options) => commands::check::run(options).await,

@@ -199,6 +199,7 @@ impl Vehicle {
             id: self.id.clone(),
             fix: newest.fix,
             timestamp: newest.time.min(newest.received),
+            heard: self.last_heard.unwrap_or(newest.received),
             live_until: self.silence.live_until,
             occupancy: self.occupancy(),
             run: self.live_run(timetable),

@@ -16,6 +16,7 @@ use crate::access::tokens;
 use crate::cli::{DemoOptions, Retention};
 use crate::golemio::side_files;
 use crate::inputs::json;
+use crate::server::leading::Term;
 use crate::server::{Clock, Server};
 use crate::timetables::{Keeper, Source};
 
@@ -31,7 +32,8 @@ pub async fn run(mut options: DemoOptions) -> anyhow::Result<()> {
     options.server.admin_token = Some(token.clone());
     let data = tempfile::Builder::new().prefix("timepoint-demo-").tempdir()?;
     let store = Store::open_for_server(data.path()).await?;
-    let (mut server, inbox) = Server::listen(&options.server, store.clone()).await?;
+    let (mut server, inbox) =
+        Server::listen(&options.server, store.clone(), Term::default()).await?;
     side_files::follow(&options.reading, &mut server).await?;
     let source = options.gtfs.clone().map_or_else(|| town(&options), Ok)?;
     let opened =

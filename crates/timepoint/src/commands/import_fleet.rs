@@ -14,7 +14,7 @@ pub async fn run(options: ImportOptions) -> anyhow::Result<()> {
     let file = options.file.display().to_string();
     let bytes = std::fs::read(&options.file).with_context(|| format!("cannot read {file}"))?;
     let list = FleetList::read(&file, &bytes, options.text.encoding)?;
-    let store = Store::open(&options.folder.data).await?;
+    let store = options.folder.open(Store::open).await?;
     let imported = list.import(&Registrar::open(store.clone()).await?, Timestamp::now()).await;
     store.close().await;
     let Imported { added, updated, ignored_columns } = imported?;

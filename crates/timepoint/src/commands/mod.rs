@@ -3,6 +3,8 @@
 pub mod backup;
 mod banner;
 pub mod check;
+pub mod copy_data;
+mod data;
 pub mod demo;
 pub mod import_fleet;
 pub mod replay;

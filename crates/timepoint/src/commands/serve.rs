@@ -11,17 +11,32 @@ use crate::access::{Role, tokens};
 use crate::cli::ServeOptions;
 use crate::databus::events;
 use crate::inputs::polling;
+use crate::redis::Mirror;
+use crate::server::leading::{self, Term};
 use crate::server::{Clock, Hub, Server};
 use crate::timetables::Keeper;
 use crate::{fields, golemio};
 
 pub async fn run(options: ServeOptions) -> anyhow::Result<()> {
     let amqp = options.amqp.as_deref().map(events::address).transpose()?;
-    let data = &options.folder.data;
-    let store = Store::open_for_server(data)
-        .await
-        .with_context(|| format!("cannot open the data in {}", data.display()))?;
-    let (mut server, inbox) = Server::listen(&options.server, store.clone()).await?;
+    let mirror =
+        options.redis.as_deref().map(|url| Mirror::new(url, &options.redis_prefix)).transpose()?;
+    let (store, term, lease) = if let Some((beside, url)) = options.folder.open_database().await? {
+        let (store, term, lease) = leading::stand_by(beside, url).await;
+        (store, term, Some(lease))
+    } else {
+        let data = &options.folder.data;
+        let store = Store::open_for_server(data).await;
+        (
+            store.with_context(|| format!("cannot open the data in {}", data.display()))?,
+            Term::default(),
+            None,
+        )
+    };
+    let (mut server, inbox) = Server::listen(&options.server, store.clone(), term).await?;
+    if let Some(lease) = lease {
+        server.spawn(lease);
+    }
     golemio::tcp::listen(&options.tcp, &mut server)?;
     golemio::side_files::follow(&options.reading, &mut server).await?;
     let opened = Keeper::open(options.gtfs, &options.reading, &store, |timetable| {
@@ -38,6 +53,9 @@ pub async fn run(options: ServeOptions) -> anyhow::Result<()> {
         live.clone(),
         Duration::from_secs(options.check_every),
     ));
+    if let Some(mirror) = mirror {
+        server.spawn(mirror.follow(hub.clone(), live.clone()));
+    }
     if let Some(url) = options.positions {
         server.spawn(polling::poll(url, Duration::from_secs(options.poll_every), hub.clone()));
     }

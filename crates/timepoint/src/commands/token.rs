@@ -14,7 +14,7 @@ use crate::registry::kinds::TOKEN;
 
 pub async fn run(options: TokenOptions) -> anyhow::Result<()> {
     // A token made in the wrong folder would seem to work, and open nothing.
-    let store = Store::open_existing(&options.folder.data).await?;
+    let store = options.folder.open(Store::open_existing).await?;
     let done = act(options.action, &Registrar::open(store.clone()).await?).await;
     store.close().await;
     Ok(write!(io::stdout(), "{}", done?)?)

@@ -29,6 +29,12 @@ pub async fn health(_: Call) -> Reply {
 }
 
 pub async fn ready(call: Call) -> Reply {
+    if !call.hub().term.is_certain() {
+        return Err(Failure::new(
+            axum::http::StatusCode::SERVICE_UNAVAILABLE,
+            "This server may no longer lead.",
+        ));
+    }
     call.live().map(|_| "ready\n".into_response())
 }
 

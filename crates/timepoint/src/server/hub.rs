@@ -9,6 +9,7 @@ use timepoint_timetable::{ServiceDate, Timetable, UnixTime};
 use timepoint_views::golemio::side_data::SideData;
 use tokio::sync::{Notify, SetOnce, mpsc, oneshot, watch};
 
+use super::leading::Term;
 use super::metrics::Metrics;
 use super::{Clock, Desk};
 use crate::access::Access;
@@ -91,6 +92,7 @@ pub struct Hub {
     /// Set once the timetable is loaded, and the runs are back.
     pub live: SetOnce<Arc<Live>>,
     pub store: Store,
+    pub term: Term,
     pub registrar: Arc<Registrar>,
     pub access: Access,
     pub side: ArcSwap<SideData>,
@@ -130,6 +132,7 @@ impl Live {
 impl Hub {
     pub(super) fn new(
         store: Store,
+        term: Term,
         registrar: Arc<Registrar>,
         access: Access,
     ) -> (Arc<Self>, Inbox) {
@@ -140,6 +143,7 @@ impl Hub {
                 queue,
                 live,
                 store,
+                term,
                 registrar,
                 access,
                 side: ArcSwap::default(),

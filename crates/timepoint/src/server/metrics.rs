@@ -24,6 +24,7 @@ pub struct Metrics {
     store_failing: Gauge,
     timetable_failing: Gauge,
     events_failing: Gauge,
+    redis_failing: Gauge,
     vehicles: Gauge,
     trips: Gauge,
     cpu_secs: Counter<f64, AtomicU64>,
@@ -65,6 +66,7 @@ impl Metrics {
                 "1 while the source's timetable cannot be used",
             ),
             events_failing: add(own, "events_failing", "1 while events cannot be sent to AMQP"),
+            redis_failing: add(own, "redis_failing", "1 while Redis cannot be written"),
             vehicles: add(own, "live_vehicles", "Vehicles that are being heard from"),
             trips: add(own, "live_trips", "Dated trips with a prediction"),
             cpu_secs,
@@ -92,6 +94,10 @@ impl Metrics {
 
     pub fn set_events_failing(&self, is_failing: bool) {
         self.events_failing.set(is_failing.into());
+    }
+
+    pub fn set_redis_failing(&self, is_failing: bool) {
+        self.redis_failing.set(is_failing.into());
     }
 
     pub fn count_unauthorized(&self, input: Input) {

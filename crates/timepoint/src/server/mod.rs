@@ -5,6 +5,7 @@ mod desk;
 mod engine_thread;
 mod housekeeping;
 mod hub;
+pub mod leading;
 mod listener;
 mod metrics;
 mod recovery;
@@ -51,6 +52,7 @@ impl Server {
     pub async fn listen(
         options: &ServerOptions,
         store: Store,
+        term: leading::Term,
     ) -> anyhow::Result<(Self, hub::Inbox)> {
         signals::outlive_full_files()?;
         let tls = options
@@ -80,7 +82,7 @@ impl Server {
         store.forget_deleted_resources().await.ok();
         let registrar = Arc::new(Registrar::open(store.clone()).await?);
         let access = Access::new(registrar.clone(), options);
-        let (hub, inbox) = Hub::new(store, registrar, access);
+        let (hub, inbox) = Hub::new(store, term, registrar, access);
         let broker = Broker::new(hub.clone());
         let app = App::new(hub.clone(), broker.clone());
         let (mut tasks, mut addresses) = (JoinSet::new(), Vec::new());

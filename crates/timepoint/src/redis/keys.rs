@@ -1,0 +1,54 @@
+//! How every key is spelt, without the prefix.
+
+use timepoint_engine::lifecycle::RunId;
+
+/// Ours: who writes, and every key that has been written.
+pub const WRITER: &str = "timepoint:writer";
+pub const WRITTEN: &str = "timepoint:keys";
+
+pub const TRACKING: &str = "runs:tracking";
+pub const IN_PROGRESS: &str = "runs:in_progress";
+
+pub fn position(vehicle_id: &str) -> String {
+    format!("vehicle:{vehicle_id}:position")
+}
+
+pub fn occupancy(vehicle_id: &str) -> String {
+    format!("vehicle:{vehicle_id}:occupancy")
+}
+
+pub fn metadata(vehicle_id: &str) -> String {
+    format!("vehicle:{vehicle_id}:metadata")
+}
+
+pub fn vehicle_claim(vehicle_id: &str) -> String {
+    format!("vehicle:{vehicle_id}:current_run")
+}
+
+pub fn operator_claim(operator_id: &str) -> String {
+    format!("operator:{operator_id}:current_run")
+}
+
+pub fn trip_claim(trip_id: &str) -> String {
+    format!("trip:{trip_id}:current_run")
+}
+
+pub fn run(RunId(id): RunId) -> String {
+    format!("run:{id}")
+}
+
+pub fn trip(RunId(id): RunId) -> String {
+    format!("run:{id}:trip")
+}
+
+pub fn stop_status(RunId(id): RunId) -> String {
+    format!("run:{id}:vehicle_stop_status")
+}
+
+pub fn stop_time_updates(RunId(id): RunId) -> String {
+    format!("run:{id}:stop_time_updates")
+}
+
+pub fn last_seen(RunId(id): RunId) -> String {
+    format!("runs:last_seen:{id}")
+}

@@ -1,0 +1,69 @@
+//! Of several servers on one database, one leads and the others stand by.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+use timepoint_store::{Lease, Store, StoreError};
+use tokio::sync::watch;
+use tokio::time::{sleep, timeout};
+
+use crate::outage::Outage;
+
+const ASK_EVERY: Duration = Duration::from_millis(500);
+
+/// This server's turn at leading.
+#[derive(Clone, Default)]
+pub struct Term {
+    /// It rises with each new leader. A server on a data folder has 0.
+    pub number: i64,
+    /// When the lease runs out, if there is one.
+    until: Option<Arc<watch::Sender<Instant>>>,
+}
+
+impl Term {
+    /// While this holds, no other server can be leading.
+    pub fn is_certain(&self) -> bool {
+        self.until.as_ref().is_none_or(|until| Instant::now() < *until.borrow())
+    }
+}
+
+/// Returns once this server leads, with a future that ends if another takes over.
+pub async fn stand_by(
+    beside: Store,
+    url: &str,
+) -> (Store, Term, impl Future<Output = anyhow::Result<()>> + use<>) {
+    let (mut outage, mut has_waited) = (Outage::default(), false);
+    let (mut lease, store, asked) = loop {
+        let asked = Instant::now();
+        match outage.note("ask for the lease", Lease::take(&beside, url).await) {
+            Some(Some((lease, store))) => break (lease, store, asked),
+            Some(None) if !std::mem::replace(&mut has_waited, true) => {
+                tracing::info!("another server leads; standing by");
+            }
+            _ => {}
+        }
+        sleep(ASK_EVERY).await;
+    };
+    beside.close().await;
+    let until = Arc::new(watch::Sender::new(asked + Lease::LASTS));
+    let term = Term { number: lease.term, until: Some(until.clone()) };
+    // It is renewed from now, since loading a timetable may take longer than it lasts.
+    let kept =
+        tokio::spawn(async move { keep(&mut lease, |time| _ = until.send_replace(time)).await });
+    (store, term, async { kept.await? })
+}
+
+/// `note` is told each time until which the lease is good.
+pub async fn keep(lease: &mut Lease, note: impl Fn(Instant)) -> anyhow::Result<()> {
+    let mut outage = Outage::default();
+    loop {
+        let renewed = match timeout(Lease::LASTS, lease.renew()).await.context("it does not answer")
+        {
+            Ok(Err(deposed @ StoreError::Deposed)) => return Err(deposed.into()),
+            renewed => renewed.and_then(|it| Ok(it?)),
+        };
+        outage.note("renew the lease", renewed).into_iter().for_each(&note);
+        sleep(ASK_EVERY).await;
+    }
+}
