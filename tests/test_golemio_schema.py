@@ -45,7 +45,7 @@ REQUESTS = [
     ("/v2/gtfs/shapes/{id}", ["out"], '"shape_dist_traveled":2'),
     ("/v2/gtfs/stops", [], '"stop_id":"S"'),
     ("/v2/gtfs/stops/{id}", ["C2"], '"platform_code":"B"'),
-    ("/v2/gtfs/stoptimes/{id}?includeStop=true", ["C"], '"departure_time":"08:15:00"'),
+    ("/v2/gtfs/stoptimes/{id}?includeStop=true", ["C"], '"stop_lat":9.93'),
     ("/v2/vehiclepositions", [], '"actual":60'),
     ("/v2/vehiclepositions?includeNotTracking=true&includeNotPublic=true", [], '"canceled"'),
     ("/v2/vehiclepositions/{gtfsTripId}?includePositions=true", ["T1"], "T08:02:00-06:00"),

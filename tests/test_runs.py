@@ -171,3 +171,10 @@ def test_a_live_runs_vehicle_and_driver_cannot_be_deleted(agency):
         agency.api("DELETE", path, 409)
     agency.update(run, "run_interrupted")
     agency.api("DELETE", "operator/ana/", 204)
+
+
+def test_a_null_character_in_a_filter_matches_nothing(agency):
+    agency.under_way()
+    assert (
+        agency.api("GET", "runs/?trip_id=T1%00") == agency.api("GET", "position/?vehicle=%00") == []
+    )

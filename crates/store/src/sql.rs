@@ -28,6 +28,8 @@ pub(crate) struct Dialect {
     pub prepare_reader: &'static str,
     pub prepare_writer: &'static str,
     pub begin_writing: &'static str,
+    /// Whether a connection can die while it is idle.
+    pub is_remote: bool,
 }
 
 /// What keeps other servers from writing.
@@ -69,7 +71,7 @@ impl Store {
             Box::pin(async { connection.execute(dialect.prepare_reader).await.map(drop) })
         });
         Ok(Self {
-            readers: pool.test_before_acquire(false).connect_with(options).await?,
+            readers: pool.test_before_acquire(dialect.is_remote).connect_with(options).await?,
             writer: Arc::new(Mutex::new(Some(writer))),
             dialect,
             claim,
@@ -81,6 +83,14 @@ impl Store {
             drop(writer.close().await);
         }
         self.readers.close().await;
+    }
+
+    /// Waits for a turn at writing, and drops a connection that has died, so that no commit finds it so.
+    pub async fn check_writer(&self) -> Result<()> {
+        let mut writer = self.writer().await?;
+        writer.ping().await?;
+        writer.release();
+        Ok(())
     }
 
     pub(crate) fn readers(&self) -> &AnyPool {
@@ -185,8 +195,38 @@ impl DerefMut for Writer {
     }
 }
 
-pub(crate) trait Value: for<'a> Encode<'a, Any> + Type<Any> {}
-impl<T: for<'a> Encode<'a, Any> + Type<Any>> Value for T {}
+pub(crate) trait Value: for<'a> Encode<'a, Any> + Type<Any> {
+    /// As both databases can hold it.
+    fn storable(self) -> Self;
+}
+
+impl Value for String {
+    /// PostgreSQL refuses a NUL, and with it all else in the transaction.
+    fn storable(self) -> Self {
+        if self.contains('\0') { self.replace('\0', "\u{fffd}") } else { self }
+    }
+}
+
+impl<T: Value> Value for Option<T>
+where
+    Self: for<'a> Encode<'a, Any> + Type<Any>,
+{
+    fn storable(self) -> Self {
+        self.map(T::storable)
+    }
+}
+
+impl Value for i64 {
+    fn storable(self) -> Self {
+        self
+    }
+}
+
+impl Value for Vec<u8> {
+    fn storable(self) -> Self {
+        self
+    }
+}
 
 /// A statement. Its text is only ever the program's own; all else is bound.
 pub(crate) struct Sql {
@@ -202,7 +242,7 @@ impl Sql {
     /// The value of the next `$n` that the text already has.
     pub fn bind(mut self, value: impl Value) -> Self {
         // Numbers, text and bytes cannot fail to encode.
-        drop(self.values.add(value));
+        drop(self.values.add(value.storable()));
         self
     }
 

@@ -19,6 +19,7 @@ static SQLITE: Dialect = Dialect {
         PRAGMA wal_autocheckpoint = 4000; PRAGMA cache_size = -16384",
     // Taking the lock at once makes a second writer wait, where it would otherwise fail.
     begin_writing: "BEGIN IMMEDIATE",
+    is_remote: false,
 };
 
 impl Store {

@@ -15,6 +15,7 @@ static POSTGRES: Dialect = Dialect {
     prepare_reader: "SET default_transaction_isolation = 'repeatable read'",
     prepare_writer: "SET client_min_messages = warning",
     begin_writing: "BEGIN",
+    is_remote: true,
 };
 
 impl Store {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use serde::Serialize;
 use timepoint_engine::lifecycle::{RunId, RunState};
-use timepoint_engine::{HeldRun, LiveTrip, LiveVehicle, Snapshot};
+use timepoint_engine::{HeldRun, LiveRun, LiveTrip, LiveVehicle, Snapshot};
 use timepoint_timetable::{Schedule, Timetable};
 use timepoint_views::workings::Working;
 
@@ -28,6 +28,7 @@ struct Written {
     run: HeldRun,
     /// As last heard from. Its position outlasts a silence, and its prediction does not.
     vehicle: Option<Arc<LiveVehicle>>,
+    progress: Option<LiveRun>,
     /// The addresses of the live vehicle and trip, which `Layout::source` keeps from being reused.
     stamp: Option<[Option<usize>; 2]>,
     records: Records,
@@ -51,7 +52,7 @@ impl Layout {
         });
         // What a vehicle last said of its stop is in the terms of its own timetable.
         if source.as_ref().is_some_and(|it| !Arc::ptr_eq(&it.timetable, &snapshot.timetable)) {
-            self.runs.values_mut().for_each(|written| written.vehicle = None);
+            self.runs.values_mut().for_each(|written| written.progress = None);
         }
         let (mut before, mut has_news) = (std::mem::take(&mut self.runs), !is_alike);
         self.runs.reserve(before.len());
@@ -59,6 +60,7 @@ impl Layout {
             let new = || Written {
                 run: run.clone(),
                 vehicle: None,
+                progress: None,
                 stamp: None,
                 records: Records::new(),
             };
@@ -72,12 +74,11 @@ impl Layout {
             if written.stamp.replace(stamp) != Some(stamp) || is_changed || !is_alike {
                 written.run.clone_from(run);
                 written.vehicle = vehicle.cloned().or(written.vehicle);
+                written.progress = vehicle.and_then(|it| it.run).or(written.progress);
                 let working = vehicle.and_then(|it| Working::current(it, snapshot));
                 let trip = working.filter(|it| !it.is_cancelled).and_then(|it| it.trip);
-                changes.replace(
-                    &mut written.records,
-                    of_run(run, written.vehicle.as_deref(), trip, snapshot),
-                );
+                let records = of_run(&written, trip, snapshot);
+                changes.replace(&mut written.records, records);
             }
             self.runs.insert(run.id, written);
         }
@@ -116,12 +117,8 @@ fn shared(snapshot: &Snapshot) -> Records {
     sets.map(|(key, ids)| (key.into(), Record::Set(ids))).chain(claims).collect()
 }
 
-fn of_run(
-    run: &HeldRun,
-    vehicle: Option<&LiveVehicle>,
-    trip: Option<&LiveTrip>,
-    snapshot: &Snapshot,
-) -> Records {
+fn of_run(written: &Written, trip: Option<&LiveTrip>, snapshot: &Snapshot) -> Records {
+    let Written { run, vehicle, progress, .. } = written;
     let (timetable, id) = (&*snapshot.timetable, run.id.0.to_string());
     let schedule = timetable.schedule(run.trip);
     let descriptor = descriptor(&schedule, timetable);
@@ -155,7 +152,7 @@ fn of_run(
         ];
         (keys::occupancy(&vehicle.id), Record::hash(fields))
     }));
-    records.extend(vehicle.run.filter(|it| it.trip == run.trip).and_then(|it| {
+    records.extend(progress.filter(|it| it.trip == run.trip).and_then(|it| {
         let call = schedule.pattern.calls.get(it.call)?;
         let fields = [
             ("current_status", text(it.status.name())),

@@ -11,6 +11,9 @@ use tokio::time::{sleep, timeout};
 use crate::outage::Outage;
 
 const ASK_EVERY: Duration = Duration::from_millis(500);
+/// Far longer than any write takes.
+const STALLED: Duration = Duration::from_secs(30);
+const NO_ANSWER: &str = "it does not answer";
 
 /// This server's turn at leading.
 #[derive(Clone, Default)]
@@ -36,7 +39,8 @@ pub async fn stand_by(
     let (mut outage, mut has_waited) = (Outage::default(), false);
     let (mut lease, store, asked) = loop {
         let asked = Instant::now();
-        match outage.note("ask for the lease", Lease::take(&beside, url).await) {
+        let taken = timeout(STALLED, Lease::take(&beside, url)).await.context(NO_ANSWER);
+        match outage.note("ask for the lease", taken.and_then(|it| Ok(it?))) {
             Some(Some((lease, store))) => break (lease, store, asked),
             Some(None) if !std::mem::replace(&mut has_waited, true) => {
                 tracing::info!("another server leads; standing by");
@@ -49,17 +53,32 @@ pub async fn stand_by(
     let until = Arc::new(watch::Sender::new(asked + Lease::LASTS));
     let term = Term { number: lease.term, until: Some(until.clone()) };
     // It is renewed from now, since loading a timetable may take longer than it lasts.
-    let kept =
-        tokio::spawn(async move { keep(&mut lease, |time| _ = until.send_replace(time)).await });
+    let watched = watch_writer(store.clone(), term.clone());
+    let kept = tokio::spawn(async move {
+        tokio::select! {
+            lost = keep(&mut lease, |time| _ = until.send_replace(time)) => lost,
+            stalled = watched => stalled,
+        }
+    });
     (store, term, async { kept.await? })
+}
+
+/// A leader that holds the lease and cannot write would keep a standby out for good.
+async fn watch_writer(store: Store, term: Term) -> anyhow::Result<()> {
+    loop {
+        let mut check = std::pin::pin!(store.check_writer());
+        while timeout(STALLED, &mut check).await.is_err() {
+            anyhow::ensure!(!term.is_certain(), "writing to the database has stalled");
+        }
+        sleep(ASK_EVERY).await;
+    }
 }
 
 /// `note` is told each time until which the lease is good.
 pub async fn keep(lease: &mut Lease, note: impl Fn(Instant)) -> anyhow::Result<()> {
     let mut outage = Outage::default();
     loop {
-        let renewed = match timeout(Lease::LASTS, lease.renew()).await.context("it does not answer")
-        {
+        let renewed = match timeout(Lease::LASTS, lease.renew()).await.context(NO_ANSWER) {
             Ok(Err(deposed @ StoreError::Deposed)) => return Err(deposed.into()),
             renewed => renewed.and_then(|it| Ok(it?)),
         };

@@ -35,6 +35,8 @@ use crate::inputs::sensors;
 use crate::registry::Registrar;
 use crate::timetables::Opened;
 
+const CLOSING: std::time::Duration = std::time::Duration::from_secs(25);
+
 pub struct Server {
     pub hub: Arc<Hub>,
     pub http: SocketAddr,
@@ -153,8 +155,13 @@ impl Server {
             ended = self.tasks.join_next() => ended,
         };
         self.tasks.abort_all();
-        self.hub.flush(Pending::Anything).await;
-        self.hub.store.close().await;
+        let closed = async {
+            self.hub.flush(Pending::Anything).await;
+            self.hub.store.close().await;
+        };
+        if tokio::time::timeout(CLOSING, closed).await.is_err() {
+            tracing::warn!("the store does not answer, so the last second's reports may be lost");
+        }
         if ended.transpose()?.transpose()?.is_some() {
             bail!("a part of the server stopped");
         }

@@ -26,7 +26,7 @@ pub fn write(query: &BoardQuery, rows: &[&Departure<'_>], scene: Scene<'_>) -> R
     })
 }
 
-fn stop<'a>(stop: &'a Stop, timetable: &'a Timetable) -> impl Serialize {
+pub fn stop<'a>(stop: &'a Stop, timetable: &'a Timetable) -> impl Serialize {
     object! {
         location_type: stop.location_type,
         parent_station: stop.parent.map(|parent| &*timetable.stops[parent].id),

@@ -1,14 +1,14 @@
 //! Trips, and the times at a stop.
 
 use serde::Serialize;
-use timepoint_timetable::{ServiceTime, StopIdx, Timetable, Trip, TripIdx};
+use timepoint_timetable::{ServiceTime, Stop, StopIdx, Timetable, Trip, TripIdx};
 
 use super::stops::stop_feature;
 use super::{date, page, route_object, service_object, shape_points};
 use crate::departures::platforms;
 use crate::golemio::json::{self, code, km, list, object};
 use crate::golemio::params::Params;
-use crate::golemio::{ApiError, Reply, Request, Scene};
+use crate::golemio::{ApiError, Reply, Request, Scene, board_reply};
 
 const DIGITS: [&str; 4] = ["0", "1", "2", "3"];
 
@@ -47,7 +47,7 @@ pub fn trip(scene: Scene<'_>, request: Request<'_>) -> Reply {
     let (calls, with_stops) = (0..timetable.timings[trip.timing].len(), includes("includeStops")?);
     let own = trip_object(trip, timetable);
     let stop_times = (includes("includeStopTimes")? || with_stops)
-        .then(|| object! { stop_times: list(calls, |call| stop_time_object(trip, trip.start, call, with_stops, timetable)) });
+        .then(|| object! { stop_times: list(calls, |call| stop_time_object(trip, trip.start, call, with_stops.then_some(stop_feature), timetable)) });
     let shape = trip.shape_id.as_deref().and_then(|id| timetable.shapes.find(id));
     let shapes = includes("includeShapes")?.then(|| object! { shapes: list(shape.into_iter().flat_map(|it| shape_points(it, timetable)), |it| it) });
     let service = includes("includeService")?
@@ -78,7 +78,13 @@ pub fn stop_times(scene: Scene<'_>, request: Request<'_>) -> Reply {
     rows.retain(|(departure, ..)| period.contains(departure));
     rows.sort_unstable();
     json::reply(&list(page(&params, rows)?, |(_, start, trip, call)| {
-        stop_time_object(&timetable.trips[trip], start, call, with_stop, timetable)
+        stop_time_object(
+            &timetable.trips[trip],
+            start,
+            call,
+            with_stop.then_some(board_reply::stop),
+            timetable,
+        )
     }))
 }
 
@@ -109,17 +115,17 @@ fn trip_object<'a>(trip: &'a Trip, timetable: &'a Timetable) -> impl Serialize {
     }
 }
 
-fn stop_time_object<'a>(
+fn stop_time_object<'a, S: Serialize>(
     trip: &'a Trip,
     start: ServiceTime,
     place: usize,
-    with_stop: bool,
+    show_stop: Option<impl FnOnce(&'a Stop, &'a Timetable) -> S>,
     timetable: &'a Timetable,
 ) -> impl Serialize {
     let (call, times) =
         (&timetable.patterns[trip.pattern].calls[place], timetable.timings[trip.timing][place]);
     let own = &timetable.stops[call.stop];
-    let stop = with_stop.then(|| object! { stop: stop_feature(own, timetable) });
+    let stop = show_stop.map(|show| object! { stop: show(own, timetable) });
     object! {
         arrival_time: json::Shown(ServiceTime(start.0 + times.arrival)),
         departure_time: json::Shown(ServiceTime(start.0 + times.departure)),
