@@ -173,8 +173,11 @@ def test_a_live_runs_vehicle_and_driver_cannot_be_deleted(agency):
     agency.api("DELETE", "operator/ana/", 204)
 
 
-def test_a_null_character_in_a_filter_matches_nothing(agency):
-    agency.under_way()
-    assert (
-        agency.api("GET", "runs/?trip_id=T1%00") == agency.api("GET", "position/?vehicle=%00") == []
-    )
+def test_a_null_character_in_a_filter_or_a_stop_id_costs_nothing(serve, gtfs):
+    files = tiny_feed.files()
+    for name in ["stops.txt", "stop_times.txt"]:
+        files[name] = [row.replace("B,", "B\0,") for row in files[name]]
+    tiny_feed.write(gtfs, files)
+    agency = Agency(serve(now="08:00:00")).register()
+    assert len(agency.api("GET", f"runs/{agency.under_way()}/stop-visits/")) == 2
+    assert agency.api("GET", "runs/?trip_id=T1%00") == []
