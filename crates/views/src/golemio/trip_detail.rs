@@ -101,7 +101,7 @@ pub fn vehicle_detail(scene: Scene<'_>, request: Request<'_>) -> Reply {
             }
         })
     });
-    whole(info, descriptor, scopes.part(Scope::Shapes, || shapes(schedule.pattern)), stop_times)
+    whole(info, descriptor, scopes.part(Scope::Shapes, || schedule.pattern), stop_times)
 }
 
 pub fn trip_detail(scene: Scene<'_>, request: Request<'_>) -> Reply {
@@ -129,23 +129,44 @@ pub fn trip_detail(scene: Scene<'_>, request: Request<'_>) -> Reply {
             object! { arrival_time: clock(times.arrival), departure_time: clock(times.departure) }
         })
     });
-    whole(info, descriptor, scopes.part(Scope::Shapes, || shapes(pattern)), stop_times)
+    whole(info, descriptor, scopes.part(Scope::Shapes, || pattern), stop_times)
 }
 
 fn whole(
     info: impl Serialize,
     descriptor: impl Serialize,
-    shapes: impl Serialize,
+    shape_of: Option<&Pattern>,
     stop_times: impl Serialize,
 ) -> Reply {
-    json::reply(&object! { ..info, ..descriptor, ..shapes, ..stop_times })
+    let mut reply = json::reply(&object! { ..info, ..descriptor, ..stop_times })?;
+    if let Some(pattern) = shape_of {
+        reply.pop();
+        reply.extend((reply.len() > 1).then_some(b','));
+        write_shape(pattern, &mut reply);
+        reply.push(b'}');
+    }
+    Ok(reply)
 }
 
-fn shapes(pattern: &Pattern) -> impl Serialize {
-    let points = list(pattern.path.points(), |(position, along_m)| {
-        json::feature(position, object! { shape_dist_traveled: km(along_m) })
-    });
-    object! { shapes: json::collection(points) }
+/// It is most of a reply, and nearly all fixed text, which is far quicker to copy than to serialize.
+fn write_shape(pattern: &Pattern, reply: &mut Vec<u8>) {
+    const POINT_BYTES: usize = 150;
+    reply.reserve(POINT_BYTES * (pattern.path.points().count() + 1));
+    reply.extend_from_slice(br#""shapes":{"features":["#);
+    for (place, (position, along_m)) in pattern.path.points().enumerate() {
+        reply.extend((place > 0).then_some(b','));
+        let numbers: [(&[u8], f64); 3] = [
+            (br#"{"geometry":{"coordinates":["#, position.longitude),
+            (b",", position.latitude),
+            (br#"],"type":"Point"},"properties":{"shape_dist_traveled":"#, km(along_m)),
+        ];
+        for (before, number) in numbers {
+            reply.extend_from_slice(before);
+            drop(serde_json::to_writer(&mut *reply, &number));
+        }
+        reply.extend_from_slice(br#"},"type":"Feature"}"#);
+    }
+    reply.extend_from_slice(br#"],"type":"FeatureCollection"}"#);
 }
 
 /// A point at which nobody gets on or off is left out.
