@@ -11,7 +11,7 @@ use crate::access::{Role, tokens};
 use crate::cli::ServeOptions;
 use crate::databus::events;
 use crate::inputs::polling;
-use crate::redis::Mirror;
+use crate::redis::Redis;
 use crate::server::leading::{self, Term};
 use crate::server::{Clock, Hub, Server};
 use crate::timetables::Keeper;
@@ -19,8 +19,8 @@ use crate::{fields, golemio};
 
 pub async fn run(options: ServeOptions) -> anyhow::Result<()> {
     let amqp = options.amqp.as_deref().map(events::address).transpose()?;
-    let mirror =
-        options.redis.as_deref().map(|url| Mirror::new(url, &options.redis_prefix)).transpose()?;
+    let redis =
+        options.redis.as_deref().map(|url| Redis::new(url, &options.redis_prefix)).transpose()?;
     let (store, term, lease) = if let Some((beside, url)) = options.folder.open_database().await? {
         let (store, term, lease) = leading::stand_by(beside, url).await;
         (store, term, Some(lease))
@@ -53,8 +53,8 @@ pub async fn run(options: ServeOptions) -> anyhow::Result<()> {
         live.clone(),
         Duration::from_secs(options.check_every),
     ));
-    if let Some(mirror) = mirror {
-        server.spawn(mirror.follow(hub.clone(), live.clone()));
+    if let Some(redis) = redis {
+        redis.mirror(&mut server, &live);
     }
     if let Some(url) = options.positions {
         server.spawn(polling::poll(url, Duration::from_secs(options.poll_every), hub.clone()));

@@ -41,7 +41,7 @@ impl Layout {
         self.runs.values_mut().for_each(|written| written.records.clear());
     }
 
-    pub fn follow(&mut self, snapshot: &Arc<Snapshot>, changes: &mut Changes<'_>) {
+    pub fn follow(&mut self, snapshot: &Arc<Snapshot>, changes: &mut Changes) {
         let source = self.source.replace(snapshot.clone());
         if source.as_ref().is_some_and(|it| Arc::ptr_eq(it, snapshot)) {
             return;
@@ -79,6 +79,7 @@ impl Layout {
                 let trip = working.filter(|it| !it.is_cancelled).and_then(|it| it.trip);
                 let records = of_run(&written, trip, snapshot);
                 changes.replace(&mut written.records, records);
+                changes.end_group();
             }
             self.runs.insert(run.id, written);
         }
@@ -235,4 +236,23 @@ fn prediction(trip: &LiveTrip, schedule: &Schedule<'_>, timetable: &Timetable) -
 #[expect(clippy::unnecessary_wraps, reason = "it stands among fields that may be absent")]
 fn text(value: &str) -> Option<String> {
     Some(value.into())
+}
+
+impl super::mirror::Lane for Layout {
+    const NAME: &str = "the live state";
+    const INFIX: &str = "";
+    const PASS_EVERY: std::time::Duration = std::time::Duration::from_millis(200);
+    fn forget_written(&mut self) {
+        Layout::forget_written(self);
+    }
+    async fn pass(
+        &mut self,
+        link: &mut super::link::Link,
+        _: &crate::server::Hub,
+        live: &crate::server::Live,
+    ) -> anyhow::Result<()> {
+        let mut changes = link.changes();
+        self.follow(&live.snapshot(), &mut changes);
+        link.finish(changes).await
+    }
 }

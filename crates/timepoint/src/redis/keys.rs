@@ -2,9 +2,15 @@
 
 use timepoint_engine::lifecycle::RunId;
 
-/// Ours: who writes, and every key that has been written.
-pub const WRITER: &str = "timepoint:writer";
-pub const WRITTEN: &str = "timepoint:keys";
+/// Who writes a lane.
+pub fn writer(lane: &str) -> String {
+    format!("timepoint:{lane}writer")
+}
+
+/// Every key that a lane has claimed.
+pub fn written(lane: &str) -> String {
+    format!("timepoint:{lane}keys")
+}
 
 pub const TRACKING: &str = "runs:tracking";
 pub const IN_PROGRESS: &str = "runs:in_progress";

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use redis::Pipeline;
 
-use super::keys;
+/// Redis serves nobody else during a transaction. One of this many commands takes a few milliseconds.
+const TRANSACTION_COMMANDS: usize = 4000;
 
 #[derive(PartialEq, Eq)]
 pub enum Record {
@@ -25,30 +26,69 @@ impl Record {
     }
 }
 
-/// One transaction. Its deletions go first, since a key may pass from one group to another.
-pub struct Changes<'a> {
-    prefix: &'a str,
-    gone: Vec<String>,
-    added: Vec<String>,
-    writes: Pipeline,
+/// Commands in order. They make one transaction, or if they are many, several that split no group.
+pub struct Changes {
+    prefix: String,
+    pub(super) earlier: Vec<Transaction>,
+    pub(super) last: Transaction,
+    /// Deleted at the end, unless another group has taken them over.
+    pub(super) gone: BTreeSet<String>,
 }
 
-impl<'a> Changes<'a> {
-    /// `leftovers` are whole keys of ours, whose contents are not known.
-    pub fn new(prefix: &'a str, leftovers: Vec<String>) -> Self {
-        Self { prefix, gone: leftovers, added: Vec::new(), writes: redis::pipe() }
+#[derive(Default)]
+pub(super) struct Transaction {
+    pub commands: Pipeline,
+    /// The keys that it makes ours.
+    pub claimed: Vec<String>,
+}
+
+impl Changes {
+    pub(super) fn new(prefix: &str) -> Self {
+        let (earlier, last, gone) = Default::default();
+        Self { prefix: prefix.into(), earlier, last, gone }
+    }
+
+    /// The whole key, with the prefix.
+    pub fn key(&self, key: &str) -> String {
+        [&self.prefix, key].concat()
+    }
+
+    /// The whole key, noted as ours to clean up. One that expires by itself needs no such note.
+    pub fn claim(&mut self, key: &str) -> String {
+        let key = self.key(key);
+        self.last.claimed.push(key.clone());
+        key
+    }
+
+    pub fn delete(&mut self, key: &str) {
+        self.gone.insert(self.key(key));
+    }
+
+    /// For what is no [`Record`].
+    pub fn commands(&mut self) -> &mut Pipeline {
+        &mut self.last.commands
+    }
+
+    /// What follows need not change together with what came before.
+    pub fn end_group(&mut self) {
+        if self.last.commands.len() >= TRANSACTION_COMMANDS {
+            self.end_transaction();
+        }
+    }
+
+    pub fn end_transaction(&mut self) {
+        self.earlier.push(std::mem::take(&mut self.last));
     }
 
     pub fn replace(&mut self, written: &mut Records, wanted: Records) {
-        let whole = |key: &str| [self.prefix, key].concat();
-        self.gone
-            .extend(written.keys().filter(|key| !wanted.contains_key(*key)).map(|key| whole(key)));
+        written.keys().filter(|key| !wanted.contains_key(*key)).for_each(|key| self.delete(key));
         for (key, record) in &wanted {
             let before = written.get(key);
             if before == Some(record) && !matches!(record, Record::Fleeting(..)) {
                 continue;
             }
-            let (key, writes) = (whole(key), &mut self.writes);
+            let key = if before.is_none() { self.claim(key) } else { self.key(key) };
+            let writes = self.commands();
             match (record, before) {
                 (Record::Text(text), _) => writes.set(&key, text),
                 (Record::Fleeting(text, secs), _) => writes.set_ex(&key, text, *secs),
@@ -61,21 +101,7 @@ impl<'a> Changes<'a> {
                 }
                 (Record::Set(members), _) => writes.del(&key).sadd(&key, members),
             };
-            self.added.extend(before.is_none().then_some(key));
         }
         *written = wanted;
-    }
-
-    pub fn add_to(self, transaction: &mut Pipeline) {
-        let index = [self.prefix, keys::WRITTEN].concat();
-        if !self.gone.is_empty() {
-            transaction.del(&self.gone).ignore().srem(&index, &self.gone).ignore();
-        }
-        if !self.added.is_empty() {
-            transaction.sadd(&index, &self.added).ignore();
-        }
-        for command in self.writes.cmd_iter() {
-            transaction.add_command(command.clone()).ignore();
-        }
     }
 }

@@ -1,6 +1,8 @@
 //! Prometheus metrics. Labels come from fixed sets, never from a vehicle or a trip.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::AtomicU64;
+use std::sync::{Mutex, PoisonError};
 
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -25,6 +27,7 @@ pub struct Metrics {
     timetable_failing: Gauge,
     events_failing: Gauge,
     redis_failing: Gauge,
+    failing_lanes: Mutex<BTreeMap<&'static str, bool>>,
     vehicles: Gauge,
     trips: Gauge,
     cpu_secs: Counter<f64, AtomicU64>,
@@ -70,6 +73,7 @@ impl Metrics {
             vehicles: add(own, "live_vehicles", "Vehicles that are being heard from"),
             trips: add(own, "live_trips", "Dated trips with a prediction"),
             cpu_secs,
+            failing_lanes: Mutex::default(),
             registry,
         }
     }
@@ -96,8 +100,10 @@ impl Metrics {
         self.events_failing.set(is_failing.into());
     }
 
-    pub fn set_redis_failing(&self, is_failing: bool) {
-        self.redis_failing.set(is_failing.into());
+    pub fn set_redis_failing(&self, lane: &'static str, is_failing: bool) {
+        let mut lanes = self.failing_lanes.lock().unwrap_or_else(PoisonError::into_inner);
+        lanes.insert(lane, is_failing);
+        self.redis_failing.set(lanes.values().any(|&is_failing| is_failing).into());
     }
 
     pub fn count_unauthorized(&self, input: Input) {
