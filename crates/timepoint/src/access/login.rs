@@ -57,7 +57,7 @@ pub struct Logins {
 }
 
 impl Logins {
-    pub(super) fn new(registrar: Arc<Registrar>) -> Self {
+    pub fn new(registrar: Arc<Registrar>) -> Self {
         Self { registrar, hashers: Arc::new(Semaphore::new(HASHERS)), guesses: Mutex::default() }
     }
 

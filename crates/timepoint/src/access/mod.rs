@@ -85,13 +85,11 @@ pub struct Access {
     pub trusts_local: bool,
     pub riders_need_token: bool,
     pub rider_limit: Option<RateLimit>,
-    pub logins: Logins,
 }
 
 impl Access {
     pub fn new(registrar: Arc<Registrar>, options: &ServerOptions) -> Self {
         Self {
-            logins: Logins::new(registrar.clone()),
             registrar,
             admin_sha256: options
                 .admin_token

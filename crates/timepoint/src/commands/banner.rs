@@ -9,16 +9,17 @@ use crate::server::{Live, Server};
 
 pub fn print(server: &Server, live: &Live, new_token: Option<&str>) -> anyhow::Result<()> {
     let (snapshot, now) = live.now();
-    let (timetable, http) = (&snapshot.timetable, server.http);
+    let (timetable, http) = (&snapshot.timetable, server.http.plain);
     let (routes, stops, trips) =
         (timetable.routes.len(), timetable.stops.len(), timetable.trips.len());
     let board = format!("http://{http}/v2/pid/departureboards");
     let board = Url::parse_with_params(&board, [("ids", busiest_stop(timetable))])?;
     let time = now.timestamp().to_zoned_datetime(timetable.zone.clone());
     let token = new_token.map(|token| format!("  Admin token   {token}  (shown only this once)\n"));
-    let secure = server
-        .secure
-        .map(|(https, mqtts)| format!("  Over TLS      https://{https}  and  mqtts://{mqtts}\n"));
+    let secure =
+        server.http.secure.zip(server.mqtt.secure).map(|(https, mqtts)| {
+            format!("  Over TLS      https://{https}  and  mqtts://{mqtts}\n")
+        });
     let tcp: Vec<_> = server
         .tcp
         .iter()
@@ -26,6 +27,7 @@ pub fn print(server: &Server, live: &Live, new_token: Option<&str>) -> anyhow::R
         .collect();
     let open = server
         .hub
+        .front
         .access
         .trusts_local
         .then_some("  Programs on this machine need no token (--no-auth).\n");
@@ -45,7 +47,7 @@ pub fn print(server: &Server, live: &Live, new_token: Option<&str>) -> anyhow::R
 Press Ctrl-C to stop.
 ",
         time.strftime("%Y-%m-%d %H:%M %Z"),
-        server.mqtt,
+        server.mqtt.plain,
         tcp.concat(),
         secure.unwrap_or_default(),
         token.unwrap_or_default(),

@@ -46,7 +46,7 @@ pub async fn run(mut options: DemoOptions) -> anyhow::Result<()> {
     let timetable = live.snapshot().timetable.clone();
     let size_limit = options.vehicles.map_or(usize::MAX, |count| count as usize);
     let new_fleet = move || Fleet::new(timetable.clone(), size_limit, SEED);
-    server.spawn(drive(new_fleet, live.clock, server.mqtt, token.clone()));
+    server.spawn(drive(new_fleet, live.clock(), server.mqtt.plain, token.clone()));
     server.run(|server| banner::print(server, &live, (!is_token_given).then_some(&token))).await
 }
 

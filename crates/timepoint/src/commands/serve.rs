@@ -62,7 +62,7 @@ pub async fn run(options: ServeOptions) -> anyhow::Result<()> {
     // Made only now, so that a start that fails does not keep a token that it never showed.
     let needs_token =
         options.server.admin_token.is_none() && !tokens::has_admin(&hub.registrar.current());
-    let token = if needs_token { Some(first_token(&hub, live.clock).await?) } else { None };
+    let token = if needs_token { Some(first_token(&hub, live.clock()).await?) } else { None };
     server.run(|server| banner::print(server, &live, token.as_deref())).await
 }
 

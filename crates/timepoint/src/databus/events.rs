@@ -44,7 +44,7 @@ pub async fn publish(uri: AMQPUri, hub: Arc<Hub>) -> anyhow::Result<()> {
             .await
             .context("it does not answer")
             .flatten();
-        hub.metrics.set_events_failing(sent.is_err());
+        hub.front.metrics.set_events_failing(sent.is_err());
         match outage.note(&work, sent) {
             Some(0) => hub.transitions.notified().await,
             Some(_) => {}

@@ -16,23 +16,19 @@ pub async fn login(call: Call) -> Reply {
     let given = fields::parse(&call.body, FIELDS, Extent::Whole).map_err(|_| wrong())?;
     let [username, password] =
         ["username", "password"].map(|field| text(&given, field).unwrap_or_default());
-    let (from, now) = (call.peer()?.address.ip(), call.live()?.clock.exact());
-    let signed_in =
-        call.hub().access.logins.sign_in(username, password, from, now).await.map_err(|error| {
-            match error {
-                LoginError::Wrong => wrong(),
-                LoginError::NoRole => {
-                    refuse(StatusCode::FORBIDDEN, "Esta cuenta no tiene ningún rol")
-                }
-                LoginError::Throttled { retry_secs } => refuse(
-                    StatusCode::TOO_MANY_REQUESTS,
-                    "Demasiados intentos; espere unos minutos",
-                )
-                .with(header::RETRY_AFTER, retry_secs),
-                LoginError::Edit(error) => error.into(),
-                LoginError::Failed(error) => Failure::internal(error),
+    let (from, now) = (call.peer()?.address.ip(), call.live()?.clock().exact());
+    let signed_in = call.hub()?.logins.sign_in(username, password, from, now).await.map_err(
+        |error| match error {
+            LoginError::Wrong => wrong(),
+            LoginError::NoRole => refuse(StatusCode::FORBIDDEN, "Esta cuenta no tiene ningún rol"),
+            LoginError::Throttled { retry_secs } => {
+                refuse(StatusCode::TOO_MANY_REQUESTS, "Demasiados intentos; espere unos minutos")
+                    .with(header::RETRY_AFTER, retry_secs)
             }
-        })?;
+            LoginError::Edit(error) => error.into(),
+            LoginError::Failed(error) => Failure::internal(error),
+        },
+    )?;
     let name = |field| text(&signed_in.operator, field).unwrap_or_default();
     http::json(json!({
         "token": signed_in.token,

@@ -44,13 +44,13 @@ pub async fn trips(call: Call) -> Reply {
         return Err(Failure::json(StatusCode::BAD_REQUEST, json!({ "error": error })));
     };
     let (snapshot, today) = (call.live()?.snapshot(), call.live()?.today());
-    call.hub().flush(Pending::Transitions).await;
+    call.hub()?.flush(Pending::Transitions).await;
     let filter = RunFilter {
         route_id: Some(route_id.into()),
         start_date: Some(today),
         ..RunFilter::default()
     };
-    let mut runs = call.hub().store.runs(filter).await?;
+    let mut runs = call.hub()?.store.runs(filter).await?;
     // A trip's live run speaks for it, and failing that its latest.
     runs.sort_by_key(|run| (!run.state.is_final(), run.changed));
     let states: HashMap<_, _> =

@@ -72,7 +72,7 @@ fn filters(kind: &Kind) -> impl Iterator<Item = &'static Field> + use<> {
 }
 
 fn list(call: &Call, kind: &'static Kind) -> Reply {
-    let registry = call.hub().registrar.current();
+    let registry = call.front().registrar.current();
     let mut rows: Vec<_> = registry.all(kind).collect();
     for (field, id) in filters(kind).filter_map(|field| Some((field, call.text(field.name)?))) {
         if let Type::One(to) | Type::Many(to) = field.of
@@ -129,7 +129,7 @@ async fn delete(call: Call, kind: &'static Kind) -> Reply {
             ..RunFilter::default()
         };
         if let Some(run) =
-            call.hub().store.runs(filter).await?.iter().find(|run| run.operator_id.is_some())
+            call.hub()?.store.runs(filter).await?.iter().find(|run| run.operator_id.is_some())
         {
             return Err(EditError::InUse("the live run", run.id.0.to_string()).into());
         }
@@ -141,7 +141,7 @@ async fn delete(call: Call, kind: &'static Kind) -> Reply {
 async fn import(call: Call) -> Reply {
     let list = tokio::task::block_in_place(|| FleetList::read("the list", &call.body, None));
     let list = list.map_err(|error| Errors::of("file", format!("{error:#}")))?;
-    http::json(list.import(&call.hub().registrar, call.live()?.clock.exact()).await?)
+    http::json(list.import(&call.hub()?.registrar, call.live()?.clock().exact()).await?)
 }
 
 /// A password goes no further than here.
@@ -150,8 +150,7 @@ async fn body(call: &Call, kind: &Kind, extent: Extent) -> Result<Document, Fail
     let (snapshot, now) = call.live()?.now();
     notice_kinds::check_ids(kind, &mut given, &snapshot.timetable, now)?;
     if let Some(Value::String(password)) = given.get_mut("password") {
-        *password =
-            call.hub().access.logins.hash(password.clone()).await.map_err(Failure::internal)?;
+        *password = call.hub()?.logins.hash(password.clone()).await.map_err(Failure::internal)?;
     }
     Ok(given)
 }
@@ -160,11 +159,11 @@ async fn edit<T>(
     call: &Call,
     change: impl FnOnce(&mut Edit) -> Result<T, EditError>,
 ) -> Result<T, Failure> {
-    Ok(call.hub().edit(call.live()?, change).await?)
+    Ok(call.hub()?.edit(call.live()?, change).await?)
 }
 
 fn current(call: &Call, kind: &Kind, id: &str) -> Result<Value, Failure> {
-    let registry = call.hub().registrar.current();
+    let registry = call.front().registrar.current();
     let document = registry.get(kind, id).ok_or_else(Failure::not_found)?;
     Ok(object(kind, id, document, &call.origin(), &call.live()?.snapshot().timetable.zone))
 }

@@ -45,7 +45,7 @@ pub async fn create(call: Call) -> Reply {
     let fail = |status, step: &str, errors: Value| {
         Failure::json(status, json!({"status": "error", "step": step, "errors": errors}))
     };
-    let (snapshot, registry) = (call.live()?.snapshot(), call.hub().registrar.current());
+    let (snapshot, registry) = (call.live()?.snapshot(), call.front().registrar.current());
     let given = fields::parse(&call.body, CREATE, Extent::Whole);
     let read = given.and_then(|given| Ok((request(&given, &snapshot.timetable)?, given)));
     let (request, given) =
@@ -66,7 +66,7 @@ pub async fn create(call: Call) -> Reply {
     }
 
     let objection = objection(&given, &request, &snapshot.timetable);
-    let made = call.hub().at_desk(move |desk| match objection {
+    let made = call.hub()?.at_desk(move |desk| match objection {
         Some((field, why)) => {
             desk.reject(&request, why.clone());
             Err((field, why))
@@ -146,7 +146,7 @@ pub async fn update(call: Call) -> Reply {
     let run = run_queries::find(&call).await?;
     let Some(command) = command else { return Err(refused(CommandRefusal::NotLive, run.state)) };
     let explain = |refusal| lifecycle::explain(refusal).1.into();
-    match call.hub().at_desk(move |desk| desk.command(run.id, &command, explain)).await {
+    match call.hub()?.at_desk(move |desk| desk.command(run.id, &command, explain)).await {
         Ok(Ok(state)) => {
             http::json(json!({"status": "success", "run_lifecycle_state": state.name()}))
         }

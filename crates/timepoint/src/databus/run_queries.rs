@@ -23,8 +23,8 @@ pub async fn find(call: &Call) -> Result<RunRecord, Failure> {
 async fn look_up(call: &Call, pending: Pending) -> Result<Option<RunRecord>, Failure> {
     call.live()?;
     let Ok(id) = call.parameter.parse() else { return Ok(None) };
-    call.hub().flush(pending).await;
-    match call.hub().store.run(RunId(id)).await? {
+    call.hub()?.flush(pending).await;
+    match call.hub()?.store.run(RunId(id)).await? {
         Some(run) if !call.grant()?.may_act_for(run.operator_id.as_deref()) => {
             Err(Failure::forbidden())
         }
@@ -65,8 +65,8 @@ pub async fn list(call: Call) -> Reply {
     if !grant.may_act_for(filter.operator_id.as_deref()) {
         return Err(Failure::forbidden());
     }
-    call.hub().flush(Pending::Transitions).await;
-    let (runs, origin) = (call.hub().store.runs(filter).await?, call.origin());
+    call.hub()?.flush(Pending::Transitions).await;
+    let (runs, origin) = (call.hub()?.store.runs(filter).await?, call.origin());
     lists::array(&runs, |run| object(run, &origin, &snapshot.timetable.zone))
 }
 
@@ -97,7 +97,7 @@ pub async fn history(call: Call) -> Reply {
         )
     };
     let run = look_up(&call, Pending::Transitions).await?.ok_or_else(missing)?;
-    let steps = call.hub().store.steps(run.id).await?;
+    let steps = call.hub()?.store.steps(run.id).await?;
     let entries = |is_transition| {
         steps.iter().filter(move |step| step.is_transition() == is_transition).map(entry)
     };
@@ -136,7 +136,7 @@ fn entry(step: &Step) -> Value {
 
 pub async fn visits(call: Call) -> Reply {
     let run = look_up(&call, Pending::Anything).await?.ok_or_else(Failure::not_found)?;
-    let (visits, snapshot) = (call.hub().store.visits(run.id).await?, call.live()?.snapshot());
+    let (visits, snapshot) = (call.hub()?.store.visits(run.id).await?, call.live()?.snapshot());
     let local = |time: UnixTime| iso(time.timestamp(), &snapshot.timetable.zone);
     lists::array(&visits, |Visit { observed, scheduled_arrival, scheduled_departure }| {
         json!({

@@ -10,7 +10,7 @@ use tokio::sync::watch;
 use tokio_tungstenite::tungstenite::{Message, Utf8Bytes};
 
 use crate::http::{Call, Reply, websocket};
-use crate::server::Hub;
+use crate::server::Front;
 
 const EVERY: Duration = Duration::from_secs(5);
 /// A client that has not taken a message in this long has gone.
@@ -24,8 +24,8 @@ impl Status {
         Self(watch::Sender::default())
     }
 
-    pub async fn announce(self, hub: Arc<Hub>) -> anyhow::Result<()> {
-        let live = hub.live.wait().await;
+    pub async fn announce(self, front: Arc<Front>) -> anyhow::Result<()> {
+        let live = front.live.wait().await;
         loop {
             tokio::time::sleep(EVERY).await;
             if !self.0.is_closed() {

@@ -52,7 +52,7 @@ pub fn routes() -> impl Iterator<Item = Route> {
 }
 
 async fn list(call: Call, trace: &'static Trace) -> Reply {
-    let (hub, page, snapshot) = (call.hub(), Page::of(&call)?, call.live()?.snapshot());
+    let (hub, page, snapshot) = (call.hub()?, Page::of(&call)?, call.live()?.snapshot());
     let Some(is_wanted) = trace.has else { return crate::http::json([(); 0]) };
     hub.flush(Pending::Anything).await;
     let (run, vehicle_id) = (call.parse("run")?.map(RunId), call.text("vehicle").map(String::from));

@@ -38,12 +38,12 @@ pub fn look<T>(
     view: impl FnOnce(Scene<'_>, Request<'_>) -> Result<T, ApiError>,
 ) -> Result<T, Failure> {
     let ((snapshot, now), registry, side) =
-        (call.live()?.now(), call.hub().registrar.current(), call.hub().side.load());
+        (call.live()?.now(), call.front().registrar.current(), call.front().side.load());
     let scene = Scene {
         snapshot: &snapshot,
         alerts: &registry.alerts,
         presets: &registry.presets,
-        side: &side,
+        side: &side.data,
         now,
     };
     Ok(view(
@@ -54,7 +54,7 @@ pub fn look<T>(
 
 fn send(call: &Call, json: Vec<u8>, caching: Caching) -> Reply {
     // A shared cache must not hand what needs a token to somebody who has none.
-    let caching = if call.hub().access.riders_need_token { "private, no-cache" } else { caching };
+    let caching = if call.front().access.riders_need_token { "private, no-cache" } else { caching };
     let headers = [
         (header::CONTENT_TYPE, HeaderValue::from_static("application/json; charset=utf-8")),
         (header::CACHE_CONTROL, HeaderValue::from_static(caching)),
@@ -108,10 +108,10 @@ pub async fn live_trip(call: Call) -> Reply {
     let (is_wanted, run) = look(&call, views::trail_wanted)?;
     let mut trail = Vec::new();
     if let Some(id) = run {
-        call.hub().flush(Pending::Anything).await;
-        if let Some(run) = call.hub().store.run(id).await? {
+        call.hub()?.flush(Pending::Anything).await;
+        if let Some(run) = call.hub()?.store.run(id).await? {
             let reports = call
-                .hub()
+                .hub()?
                 .store
                 .reports(ReportFilter {
                     is_wanted: |it| it.stop.is_some(),

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use serde_json::json;
 use timepoint_engine::{Fault, Refusal};
 use timepoint_timetable::{Timetable, UnixTime};
-use timepoint_views::golemio::side_data::SideData;
 
+use super::side_files::SideFiles;
 use super::xml::{Element, Message};
 use crate::fields::{self, Document, Extent};
 use crate::inputs::contract::{self, Checked, Records, Refused, Value};
-use crate::registry::kinds::{SERVICE_CHANGE, VEHICLE};
+use crate::registry::kinds::{self, SERVICE_CHANGE, VEHICLE};
 use crate::registry::{Edit, EditError};
 use crate::server::{Hub, Live};
 
@@ -20,7 +20,7 @@ const AGE_LIMIT_SECS: i64 = 2 * 3600;
 
 pub struct Batch {
     pub timetable: Arc<Timetable>,
-    pub side: Arc<SideData>,
+    pub side: Arc<SideFiles>,
     pub now: UnixTime,
     reports: Vec<Checked>,
     vehicles: Vec<(Arc<str>, Document)>,
@@ -38,7 +38,7 @@ pub struct Traits<'a> {
 
 impl Batch {
     pub fn new(hub: &Hub, live: &Live) -> Self {
-        let ((snapshot, now), side) = (live.now(), hub.side.load_full());
+        let ((snapshot, now), side) = (live.now(), hub.front.side.load_full());
         Self {
             timetable: snapshot.timetable.clone(),
             side,
@@ -89,9 +89,7 @@ impl Batch {
             "timestamp" => Value::Integer(time.0),
             name => get(name),
         });
-        let wheelchair = traits
-            .is_low_floor
-            .map(|is| if is { "WHEELCHAIR_ACCESSIBLE" } else { "WHEELCHAIR_INACCESSIBLE" });
+        let wheelchair = traits.is_low_floor.map(kinds::wheelchair_access);
         let traits = json!({"label": traits.fleet_number, "wheelchair_accessible": wheelchair, "operator_name": traits.operator});
         let traits = fields::read(&fields::document(traits), VEHICLE.fields, Extent::Part).ok();
         self.vehicles

@@ -35,7 +35,7 @@ fn road(batch: &mut Batch, vehicle: &Element, mode: u16) -> Result<(), Refusal> 
     let is_trolleybus =
         mode == Route::BUS && route_number.is_some_and(|it| TROLLEYBUS_ROUTES.contains(&it));
     let scheduled = vehicle.time("tjr");
-    let is_listed = batch.side.not_public.has(mode, number, vehicle.text("line"));
+    let is_listed = batch.side.data.not_public.has(mode, number, vehicle.text("line"));
     if !is_listed {
         let (route_number, run_number) = route_number.zip(run_number).ok_or(excluded("turnus"))?;
         let is_special = match mode {
@@ -91,7 +91,8 @@ pub fn metro(batch: &mut Batch, bytes: &[u8]) {
         let (root, train) = (root.ok_or(xml::MALFORMED)?, &message[0]);
         let (time, line, number) =
             (batch.time_of(root)?, root.required("linka")?, train.required("cv")?);
-        let circuit = batch.side.track_circuits.get(&(line.into(), train.required("ko")?.into()));
+        let circuit =
+            batch.side.data.track_circuits.get(&(line.into(), train.required("ko")?.into()));
         let position = *circuit.ok_or(Refusal { field: "ko", fault: Fault::OutOfRange })?;
         let deviation = train.number("odch").filter(|secs| DEVIATION_SECS.contains(secs));
         let deviation = deviation.ok_or(Refusal { field: "odch", fault: Fault::OutOfRange })?;

@@ -74,7 +74,7 @@ pub async fn presets(call: Call) -> Reply {
 
 /// A bad item costs only itself, and leaves its earlier version standing.
 async fn take(call: Call, source: Source) -> Reply {
-    let (hub, live) = (call.hub(), call.live()?);
+    let (hub, live) = (call.hub()?, call.live()?);
     let unusable = |cause| Failure::new(StatusCode::UNPROCESSABLE_ENTITY, cause);
     let items: Vec<Value> = serde_json::from_slice(&call.body)
         .map_err(|error| unusable(format!("the body must be a JSON array: {error}")))?;
@@ -107,7 +107,9 @@ async fn take(call: Call, source: Source) -> Reply {
     };
     let problems = hub.edit(live, change).await?;
     for _ in &problems {
-        hub.metrics.count_refused(Input::Jis, Refusal { field: "item", fault: Fault::Malformed });
+        hub.front
+            .metrics
+            .count_refused(Input::Jis, Refusal { field: "item", fault: Fault::Malformed });
     }
     match problems.first() {
         Some(first) if problems.len() == items.len() => return Err(unusable(first.clone())),

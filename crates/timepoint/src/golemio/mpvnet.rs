@@ -25,7 +25,7 @@ const NEAR_SECS: i64 = 12 * 3600;
 const RAILWAY_STATIONS: std::ops::RangeInclusive<i64> = 5_400_000..=5_499_999;
 
 pub async fn post(call: Call) -> Reply {
-    let (hub, live) = (call.hub(), call.live()?);
+    let (hub, live) = (call.hub()?, call.live()?);
     let mut batch = Batch::new(hub, live);
     let (head, messages) = tokio::task::block_in_place(|| xml::messages(&call.body, "spoj"));
     if !head.is_ok_and(|elements| elements.first().is_some_and(|root| root.name == "m")) {
@@ -162,7 +162,7 @@ fn stops_of(call: &Element, batch: &Batch) -> Vec<StopIdx> {
         .map(|asw| stops_at_post(asw / 10_000, None, &batch.timetable))
         .filter(|stops| !stops.is_empty());
     by_asw
-        .or_else(|| Some(batch.side.stops_of_cis(numbers[1]?, &batch.timetable)))
+        .or_else(|| Some(batch.side.data.stops_of_cis(numbers[1]?, &batch.timetable)))
         .unwrap_or_default()
 }
 

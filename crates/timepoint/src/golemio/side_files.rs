@@ -1,11 +1,13 @@
 //! Reads the files that Prague keeps beside its timetable, and again whenever one changes. The runs
 //! file is not among these: it is part of the timetable.
 
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
+use bytes::Bytes;
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -18,7 +20,7 @@ use crate::fields::{self, Document, Extent};
 use crate::files::{glance, read_if_there};
 use crate::outage::Outage;
 use crate::registry::Edit;
-use crate::registry::kinds::VEHICLE;
+use crate::registry::kinds::{self, VEHICLE};
 use crate::server::{Hub, Server};
 
 const CIS_STOPS: &str = "Stops.Min.json";
@@ -30,43 +32,63 @@ const NOT_PUBLIC: &str = "not_public_vehicles.json";
 const ARROWS: [&str; 8] =
     ["top", "top-right", "right", "bottom-right", "bottom", "bottom-left", "left", "top-left"];
 
+/// The files as they were read, and what they say.
+#[derive(Default)]
+pub struct SideFiles {
+    pub files: Files,
+    pub data: SideData,
+}
+
+pub type Files = BTreeMap<&'static str, Bytes>;
+
+impl SideFiles {
+    pub const NAMES: [&str; 5] = [CIS_STOPS, DESCRIPTORS, TRACK_CIRCUITS, DIRECTIONS, NOT_PUBLIC];
+
+    pub fn read(files: Files, encoding: Option<&'static Encoding>) -> anyhow::Result<Self> {
+        Ok(Self { data: Folder { files: &files, encoding }.side_data()?, files })
+    }
+}
+
 /// A file that cannot be read stops a start. Later, it leaves the last good ones in use.
 pub async fn follow(reading: &ReadingOptions, server: &mut Server) -> anyhow::Result<()> {
     let Some(path) = reading.side_files.clone() else { return Ok(()) };
-    let (folder, hub) = (Folder { path, encoding: reading.text.encoding }, server.hub.clone());
-    let stamp = |path: &Path| {
-        [CIS_STOPS, DESCRIPTORS, TRACK_CIRCUITS, DIRECTIONS, NOT_PUBLIC]
-            .map(|name| glance(&path.join(name)))
-    };
-    let (mut known, mut outage) = (stamp(&folder.path), Outage::default());
-    folder.load(&hub).await.context("cannot read the side files")?;
+    let (encoding, hub) = (reading.text.encoding, server.hub.clone());
+    let stamp = |path: &Path| SideFiles::NAMES.map(|name| glance(&path.join(name)));
+    let (mut known, mut outage) = (stamp(&path), Outage::default());
+    load(&path, encoding, &hub).await.context("cannot read the side files")?;
     server.spawn(async move {
         loop {
             tokio::time::sleep(Duration::from_secs(2)).await;
-            if std::mem::replace(&mut known, stamp(&folder.path)) != known {
-                outage.note("read the side files", folder.load(&hub).await);
+            if std::mem::replace(&mut known, stamp(&path)) != known {
+                outage.note("read the side files", load(&path, encoding, &hub).await);
             }
         }
     });
     Ok(())
 }
 
-struct Folder {
-    path: PathBuf,
+async fn load(path: &Path, encoding: Option<&'static Encoding>, hub: &Hub) -> anyhow::Result<()> {
+    let (side, vehicles) = tokio::task::block_in_place(|| {
+        let mut files = Files::new();
+        for name in SideFiles::NAMES {
+            files.extend(read_if_there(&path.join(name))?.map(|bytes| (name, bytes.into())));
+        }
+        let vehicles = Folder { files: &files, encoding }.descriptors()?;
+        anyhow::Ok((SideFiles::read(files, encoding)?, vehicles))
+    })?;
+    hub.front.side.store(Arc::new(side));
+    let describe = |edit: &mut Edit| {
+        vehicles.into_iter().try_for_each(|(id, vehicle)| edit.describe_vehicle(&id, vehicle))
+    };
+    Ok(hub.registrar.edit(Timestamp::now(), describe).await?)
+}
+
+struct Folder<'a> {
+    files: &'a Files,
     encoding: Option<&'static Encoding>,
 }
 
-impl Folder {
-    async fn load(&self, hub: &Hub) -> anyhow::Result<()> {
-        let (side, vehicles) =
-            tokio::task::block_in_place(|| anyhow::Ok((self.side_data()?, self.descriptors()?)))?;
-        hub.side.store(Arc::new(side));
-        let describe = |edit: &mut Edit| {
-            vehicles.into_iter().try_for_each(|(id, vehicle)| edit.describe_vehicle(&id, vehicle))
-        };
-        Ok(hub.registrar.edit(Timestamp::now(), describe).await?)
-    }
-
+impl Folder<'_> {
     fn side_data(&self) -> anyhow::Result<SideData> {
         let mut side =
             SideData { not_public: not_public(&self.json(NOT_PUBLIC)?), ..SideData::default() };
@@ -126,18 +148,21 @@ impl Folder {
                 _ => return None,
             };
             let number: u64 = plain(&it["number"]).parse().ok()?;
-            let flag = |key: &str, [yes, no]: [&'static str; 2]| fields::yes_or_no(&plain(&it[key])).map(|is| if is { yes } else { no });
-            let amenity = |key| flag(key, ["AVAILABLE", "UNAVAILABLE"]);
+            let flag = |key: &str| fields::yes_or_no(&plain(&it[key]));
+            let amenity = |key| flag(key).map(|is| if is { "AVAILABLE" } else { "UNAVAILABLE" });
             let vehicle = json!({
                 "label": number.to_string(),
                 "operator_name": it["operator"],
                 "manufacturer": it["manufacturer"],
                 "model": it["type"],
-                "wheelchair_accessible": flag("lowFloor", ["WHEELCHAIR_ACCESSIBLE", "WHEELCHAIR_INACCESSIBLE"]),
+                "wheelchair_accessible": flag("lowFloor").map(kinds::wheelchair_access),
                 "air_conditioning": amenity("airCondition"),
                 "mobile_charging": amenity("usbChargers"),
             });
-            Some((format!("service-{route_type}-{number}"), fields::read(&fields::document(vehicle), VEHICLE.fields, Extent::Part).ok()?))
+            Some((
+                format!("service-{route_type}-{number}"),
+                fields::read(&fields::document(vehicle), VEHICLE.fields, Extent::Part).ok()?,
+            ))
         });
         let vehicles: Vec<_> = vehicles.collect();
         if let left @ 1.. = listed.len() - vehicles.len() {
@@ -149,8 +174,8 @@ impl Folder {
     }
 
     fn json<T: serde::de::DeserializeOwned + Default>(&self, name: &str) -> anyhow::Result<T> {
-        let Some(bytes) = read_if_there(&self.path.join(name))? else { return Ok(T::default()) };
-        let (text, ..) = self.encoding.unwrap_or(UTF_8).decode(&bytes);
+        let Some(bytes) = self.files.get(name) else { return Ok(T::default()) };
+        let (text, ..) = self.encoding.unwrap_or(UTF_8).decode(bytes);
         serde_json::from_str(&text).with_context(|| name.to_owned())
     }
 
@@ -161,8 +186,8 @@ impl Folder {
         columns: [&'static str; N],
         mut read: impl FnMut(&Row<'_>, [Column; N]) -> Result<(), String>,
     ) -> anyhow::Result<()> {
-        let Some(bytes) = read_if_there(&self.path.join(name))? else { return Ok(()) };
-        let mut table = Table::open(name, &*bytes, self.encoding, &columns)?;
+        let Some(bytes) = self.files.get(name) else { return Ok(()) };
+        let mut table = Table::open(name, &**bytes, self.encoding, &columns)?;
         let (columns, mut is_empty) = (table.columns(columns), true);
         while let Some(row) = table.next_row()? {
             is_empty = false;

@@ -95,7 +95,7 @@ fn stream(
             loop {
                 tokio::time::sleep(SPACING).await;
                 drop(tokio::time::timeout(LOOK_EVERY, published.changed()).await);
-                if call.grant().is_ok_and(|grant| !call.hub().access.holds(grant)) {
+                if call.grant().is_ok_and(|grant| !call.front().access.holds(grant)) {
                     return None;
                 }
                 let event = look(call, &mut *news).ok()?.map(frame);

@@ -44,7 +44,7 @@ pub fn listen(options: &TcpOptions, server: &mut Server) -> anyhow::Result<()> {
                 if is_allowed {
                     receive(stream, peer, translator, &hub).await;
                 } else {
-                    hub.metrics.count_unauthorized(Input::Tcp);
+                    hub.front.metrics.count_unauthorized(Input::Tcp);
                 }
             }
         }));
@@ -54,7 +54,7 @@ pub fn listen(options: &TcpOptions, server: &mut Server) -> anyhow::Result<()> {
 
 /// Documents follow one another with nothing between them but their own closing tags.
 async fn receive(mut stream: Stream, peer: SocketAddr, translator: Translator, hub: &Hub) {
-    let (live, mut buffer) = (hub.live.wait().await, Vec::new());
+    let (live, mut buffer) = (hub.front.live.wait().await, Vec::new());
     loop {
         let mut searched = buffer.len().saturating_sub(END.len());
         buffer.reserve(4096);

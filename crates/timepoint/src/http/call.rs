@@ -14,10 +14,10 @@ use serde_json::{Value, json};
 use timepoint_store::StoreError;
 use timepoint_views::golemio::ApiError;
 
-use super::{App, Peer};
+use super::{App, Office, Peer};
 use crate::access::Grant;
 use crate::fields::Errors;
-use crate::server::{Hub, Live, NotStored};
+use crate::server::{Front, Hub, Live, NotStored};
 
 pub type Reply = Result<Response, Failure>;
 
@@ -48,14 +48,19 @@ impl Call {
         Self { app, head, grant, parameter, body, query: OnceLock::new() }
     }
 
-    pub fn hub(&self) -> &Hub {
-        &self.app.hub
+    pub fn front(&self) -> &Front {
+        &self.app.front
+    }
+
+    pub fn hub(&self) -> Result<&Hub, Failure> {
+        match &self.app.office {
+            Office::Here(hub, _) => Ok(hub),
+            Office::Elsewhere(_) => Err(Failure::only_at_leader()),
+        }
     }
 
     pub fn live(&self) -> Result<&Live, Failure> {
-        let loading =
-            || Failure::new(StatusCode::SERVICE_UNAVAILABLE, "The timetable is still loading.");
-        self.app.hub.live.get().map(Arc::as_ref).ok_or_else(loading)
+        self.front().live.get().map(Arc::as_ref).ok_or_else(Failure::loading)
     }
 
     pub fn grant(&self) -> Result<&Grant, Failure> {
@@ -144,6 +149,15 @@ impl Failure {
 
     pub fn forbidden() -> Self {
         Self::new(StatusCode::FORBIDDEN, "You do not have permission to perform this action.")
+    }
+
+    pub(super) fn loading() -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "The timetable is still loading.")
+    }
+
+    pub(super) fn only_at_leader() -> Self {
+        let detail = "This server is a read replica. Send this request to the leader.";
+        Self::new(StatusCode::MISDIRECTED_REQUEST, detail)
     }
 
     pub fn internal(cause: impl Display) -> Self {

@@ -8,19 +8,19 @@ use axum::http::{HeaderMap, StatusCode, Uri, header};
 
 use super::{Failure, Peer, Route};
 use crate::access::{Caller, Grant, Roles};
-use crate::server::{Hub, Input};
+use crate::server::{Front, Input};
 
 /// Any of these means that a proxy has passed the request on from somewhere else.
 const FORWARDING: [&str; 6] =
     ["forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip"];
 
-pub async fn check(route: &Route, head: &Parts, hub: &Hub) -> Result<Option<Grant>, Failure> {
-    let grant = judge(route, head, hub).await?;
-    if let Some(limit) = hub.access.rider_limit.as_ref().filter(|_| route.is_for_riders) {
+pub async fn check(route: &Route, head: &Parts, front: &Front) -> Result<Option<Grant>, Failure> {
+    let grant = judge(route, head, front).await?;
+    if let Some(limit) = front.access.rider_limit.as_ref().filter(|_| route.is_for_riders) {
         let address = head.extensions.get().map(|peer: &Peer| Caller::Address(peer.address.ip()));
         // On an open route, a token that we do not know is as good as none.
         let known = match (&grant, in_header(&head.headers)) {
-            (None, Some(token)) => hub.access.grant(token.as_bytes()).await,
+            (None, Some(token)) => front.access.grant(token.as_bytes()).await,
             _ => grant.clone(),
         };
         let caller = known.and_then(|grant| grant.token_id).map(Caller::Token).or(address);
@@ -32,9 +32,10 @@ pub async fn check(route: &Route, head: &Parts, hub: &Hub) -> Result<Option<Gran
     Ok(grant)
 }
 
-async fn judge(route: &Route, head: &Parts, hub: &Hub) -> Result<Option<Grant>, Failure> {
-    let roles =
-        route.roles.or((route.is_for_riders && hub.access.riders_need_token).then_some(Roles::ALL));
+async fn judge(route: &Route, head: &Parts, front: &Front) -> Result<Option<Grant>, Failure> {
+    let roles = route
+        .roles
+        .or((route.is_for_riders && front.access.riders_need_token).then_some(Roles::ALL));
     // Databús's app signs out on a 401, wherever it gets one. Golemio's clients send keys of their own.
     let is_judged = roles.is_some() || route.path.starts_with("/api/") && route.method.is_safe();
     if !is_judged {
@@ -47,17 +48,18 @@ async fn judge(route: &Route, head: &Parts, hub: &Hub) -> Result<Option<Grant>, 
         })
     };
     let unauthorized = |detail| {
-        hub.metrics.count_unauthorized(Input::Http);
+        front.metrics.count_unauthorized(Input::Http);
         Failure::new(StatusCode::UNAUTHORIZED, detail).with(header::WWW_AUTHENTICATE, "Token")
     };
     let grant = match in_header(&head.headers).map(Cow::from).or_else(in_url) {
         Some(token) => Some(
-            hub.access
+            front
+                .access
                 .grant(token.as_bytes())
                 .await
                 .ok_or_else(|| unauthorized("Invalid token."))?,
         ),
-        None => (hub.access.trusts_local && is_local(&head.headers)).then_some(Grant::ADMIN),
+        None => (front.access.trusts_local && is_local(&head.headers)).then_some(Grant::ADMIN),
     };
     match (roles, &grant) {
         (Some(_), None) => Err(unauthorized("Authentication credentials were not provided.")),

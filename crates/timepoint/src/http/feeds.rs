@@ -11,9 +11,9 @@ use super::editions::FeedFile;
 use super::{Call, Failure, Reply, gzip};
 
 pub async fn realtime(call: Call) -> Reply {
-    let (app, request) = (&call.app, &call.head.headers);
+    let (front, request) = (call.front(), &call.head.headers);
     let file = feed_file(&call.parameter).ok_or_else(Failure::not_found)?;
-    let edition = app.editions.current(call.live()?, &app.hub.registrar.current().alerts);
+    let edition = front.editions.current(call.live()?, &front.registrar.current().alerts);
     let modified = SystemTime::UNIX_EPOCH + Duration::from_secs(edition.time.0.max(0) as u64);
     // Weak, because the gzipped body shares it.
     let tag =
@@ -41,7 +41,7 @@ pub async fn realtime(call: Call) -> Reply {
     if gzipped {
         headers.insert(header::CONTENT_ENCODING, HeaderValue::from_static("gzip"));
     }
-    let body = app.editions.body(&edition, file, gzipped).await.map_err(Failure::internal)?;
+    let body = front.editions.body(&edition, file, gzipped).await.map_err(Failure::internal)?;
     Ok((headers, body).into_response())
 }
 

@@ -20,6 +20,7 @@ use std::time::Duration;
 use axum::Router;
 use axum::http::{HeaderName, Request, StatusCode, Uri, header};
 pub use call::{Call, Failure, Reply, json};
+pub use editions::Editions;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -31,17 +32,24 @@ use tower_service::Service as _;
 
 use crate::databus::Status;
 use crate::inputs::mqtt::Broker;
-use crate::server::{Hub, Stream};
+use crate::redis::Redis;
+use crate::server::{Front, Hub, Stream};
 
 /// How long a connection may wait to send a request's head, between requests too.
 const HEAD_TIMEOUT: Duration = Duration::from_secs(75);
 
 pub struct App {
-    pub hub: Arc<Hub>,
+    pub front: Arc<Front>,
+    pub office: Office,
     pub status: Status,
     pub map: Mutex<Map>,
-    broker: Arc<Broker>,
-    editions: editions::Editions,
+}
+
+/// Where the engine and the store are.
+pub enum Office {
+    Here(Arc<Hub>, Arc<Broker>),
+    /// With the leader, of which this server is a replica.
+    Elsewhere(Redis),
 }
 
 #[derive(Clone)]
@@ -55,14 +63,8 @@ pub struct Peer {
 }
 
 impl App {
-    pub fn new(hub: Arc<Hub>, broker: Arc<Broker>) -> Arc<Self> {
-        Arc::new(Self {
-            hub,
-            status: Status::new(),
-            map: Mutex::default(),
-            broker,
-            editions: editions::Editions::new(),
-        })
+    pub fn new(front: Arc<Front>, office: Office) -> Arc<Self> {
+        Arc::new(Self { front, office, status: Status::new(), map: Mutex::default() })
     }
 
     pub fn service(self: &Arc<Self>) -> Service {

@@ -13,7 +13,7 @@ use axum::routing::{MethodFilter, on};
 use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, StreamExt};
 
-use super::{App, Call, Failure, Reply, credentials};
+use super::{App, Call, Failure, Office, Reply, credentials};
 use crate::access::Roles;
 use crate::fields::Field;
 
@@ -129,7 +129,10 @@ impl Route {
 
     async fn answer(&self, app: Arc<App>, request: Request) -> Reply {
         let (mut head, body) = request.into_parts();
-        let grant = credentials::check(self, &head, &app.hub).await?;
+        if matches!(app.office, Office::Elsewhere(_)) && self.roles.is_some() {
+            return Err(Failure::only_at_leader());
+        }
+        let grant = credentials::check(self, &head, &app.front).await?;
         let body = match self.body {
             Body::None => Bytes::new(),
             Body::Fields(_) => read(body, BODY_LIMIT_BYTES).await?,

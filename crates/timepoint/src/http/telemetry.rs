@@ -57,7 +57,7 @@ pub async fn tracker(call: Call) -> Reply {
 async fn submit(call: &Call, input: Input, reports: Vec<Checked>) -> Result<Refusals, Failure> {
     let (grant, snapshot) = (call.grant()?, call.live()?.snapshot());
     let reports = reports.into_iter().map(|checked| grant.screen(checked, &snapshot)).collect();
-    Ok(call.hub().submit(input, reports, Pace::Hurried).await?)
+    Ok(call.hub()?.submit(input, reports, Pace::Hurried).await?)
 }
 
 fn receipt(count: usize, refusals: &Refusals) -> Reply {

@@ -9,7 +9,7 @@ use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::handshake::server::create_response_with_body;
 use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
 
-use super::{Call, Failure, Reply, credentials};
+use super::{Call, Failure, Office, Reply, credentials};
 use crate::inputs::mqtt::PACKET_LIMIT_BYTES;
 use crate::server::Stream;
 
@@ -50,8 +50,9 @@ pub fn accept<F: Future<Output = ()> + Send>(
 }
 
 pub async fn mqtt(call: Call) -> Reply {
+    let Office::Here(_, broker) = &call.app.office else { return Err(Failure::only_at_leader()) };
     let (broker, peer, is_local) =
-        (call.app.broker.clone(), call.peer()?, credentials::is_local(&call.head.headers));
+        (broker.clone(), call.peer()?, credentials::is_local(&call.head.headers));
     let offered =
         call.head.headers.get(header::SEC_WEBSOCKET_PROTOCOL).and_then(|list| list.to_str().ok());
     let protocol = offered

@@ -36,7 +36,7 @@ pub async fn poll(url: Url, every: Duration, hub: Arc<Hub>) -> anyhow::Result<()
         });
         match outage.note(&work, polled) {
             Some(reports) => hub.send(Input::Poll, reports).await,
-            None => hub.metrics.count_failed_poll(),
+            None => hub.front.metrics.count_failed_poll(),
         }
     }
 }

@@ -12,6 +12,7 @@ use timepoint_views::workings::Working;
 
 use super::keys;
 use super::records::{Changes, Record, Records};
+use crate::registry::kinds::wheelchair_access;
 
 /// A reader finds no prediction rather than a stale one.
 const PREDICTION_SECS: u64 = 60;
@@ -187,12 +188,7 @@ fn metadata(vehicle_id: &str, snapshot: &Snapshot) -> Record {
         ("id", text(vehicle_id)),
         ("label", text(known.and_then(|it| it.label.as_deref()).unwrap_or(vehicle_id))),
         ("license_plate", known.and_then(|it| it.license_plate.clone())),
-        (
-            "wheelchair_accessible",
-            wheelchair.map(|is| {
-                if is { "WHEELCHAIR_ACCESSIBLE" } else { "WHEELCHAIR_INACCESSIBLE" }.into()
-            }),
-        ),
+        ("wheelchair_accessible", wheelchair.map(wheelchair_access).and_then(text)),
     ])
 }
 

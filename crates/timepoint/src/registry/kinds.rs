@@ -56,6 +56,11 @@ const WHEELCHAIR: &[&str] = &[
     "WHEELCHAIR_ACCESIBLE",
     "WHEELCHAIR_INACCESIBLE",
 ];
+
+pub fn wheelchair_access(is_accessible: bool) -> &'static str {
+    if is_accessible { "WHEELCHAIR_ACCESSIBLE" } else { "WHEELCHAIR_INACCESSIBLE" }
+}
+
 const STATUS: Field = defaulted("status", Choice(&["ACTIVE", "INACTIVE"]), r#""ACTIVE""#);
 
 pub static COMPANY: Kind = Kind {

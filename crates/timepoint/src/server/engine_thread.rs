@@ -90,7 +90,7 @@ impl Worker {
     async fn run(mut self, mut inbox: Inbox) {
         let mut batch = Vec::new();
         while inbox.recv_many(&mut batch, QUEUE_LENGTH).await > 0 {
-            self.desk.now = self.live.clock.exact();
+            self.desk.now = self.live.clock().exact();
             self.registry = self.hub.registrar.current();
             for message in batch.drain(..) {
                 match message {
@@ -160,7 +160,7 @@ impl Worker {
             });
             match taken {
                 Ok((reason, vehicle_id)) => {
-                    self.hub.metrics.count_accepted(input, reason);
+                    self.hub.front.metrics.count_accepted(input, reason);
                     if !self.registry.descriptions.contains_key(&vehicle_id)
                         && self.registry.descriptions.size() < VEHICLES_LIMIT
                     {
@@ -177,7 +177,7 @@ impl Worker {
     }
 
     fn note_refusal(&mut self, input: Input, refused: &Refused) {
-        self.hub.metrics.count_refused(input, refused.refusal);
+        self.hub.front.metrics.count_refused(input, refused.refusal);
         let (now, logged) =
             (UnixTime::from(self.desk.now), self.logged.entry(refused.refusal).or_default());
         if (now - *logged).abs() >= LOG_EVERY_SECS {
@@ -190,7 +190,7 @@ impl Worker {
     async fn commit(&mut self) {
         if self.failure.is_none() && !self.desk.facts.is_empty() {
             let stored = self.store().await;
-            self.hub.metrics.set_store_failing(stored.is_err());
+            self.hub.front.metrics.set_store_failing(stored.is_err());
             if self.outage.note("store data", stored).is_none() {
                 self.waiting.clear();
                 self.failure = Some(Failure::now());
@@ -212,7 +212,7 @@ impl Worker {
         let states: Vec<_> = facts.transitions().map(|step| step.to).collect();
         self.hub.store.commit(facts).await?;
         for state in states {
-            self.hub.metrics.count_transition(state);
+            self.hub.front.metrics.count_transition(state);
             self.hub.transitions.notify_one();
         }
         Ok(())
@@ -272,9 +272,6 @@ impl Worker {
             Some(_) => {}
             None => self.live.version.store(self.desk.version.clone()),
         }
-        self.live.snapshot.store(Arc::new(snapshot.clone()));
-        if !self.live.published.is_closed() {
-            self.live.published.send_replace(());
-        }
+        self.live.publish(snapshot.clone());
     }
 }

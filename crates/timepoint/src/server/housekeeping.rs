@@ -34,22 +34,22 @@ pub async fn tidy(hub: Arc<Hub>, live: Arc<Live>, keep: Retention) -> anyhow::Re
     let mut outage = Outage::default();
     loop {
         // A clock that `--now` has put forward must not make real data old.
-        let now = live.clock.now().min(Clock::default().now());
+        let now = live.clock().now().min(Clock::default().now());
         let days_ago = |days: u32| now - i64::from(days) * DAY_SECS;
         let tidied = async {
             // Forgetting comes first, since on a full disk it makes the room that filing needs.
             hub.store.forget_reports(days_ago(keep.keep_reports)).await?;
             hub.store.forget_runs(days_ago(keep.keep_runs)).await?;
-            if live.clock.now() <= now + 1 {
-                live.keeper.tidy(&hub.store, &live).await?;
+            if live.clock().now() <= now + 1 {
+                hub.keeper.wait().await.tidy(&hub.store, &live).await?;
             }
-            hub.store.file_reports(live.clock.now()).await?;
-            hub.access.tidy();
+            hub.store.file_reports(live.clock().now()).await?;
+            hub.front.access.tidy();
             let forget = |edit: &mut Edit| {
                 notice_kinds::forget(edit, days_ago(keep.keep_runs), now);
                 Ok(())
             };
-            anyhow::Ok(hub.registrar.edit(live.clock.exact(), forget).await?)
+            anyhow::Ok(hub.registrar.edit(live.clock().exact(), forget).await?)
         };
         outage.note("tidy the stored data", tidied.await);
         tokio::time::sleep(TIDY_EVERY).await;

@@ -1,18 +1,14 @@
-//! Where inputs hand their reports and commands to the engine, and readers find its latest snapshot.
+//! Where inputs hand their reports and commands to the engine. Only a leader has one.
 
 use std::sync::Arc;
 
-use arc_swap::ArcSwap;
-use timepoint_engine::{Refusal, Snapshot};
+use timepoint_engine::Refusal;
 use timepoint_store::Store;
-use timepoint_timetable::{ServiceDate, Timetable, UnixTime};
-use timepoint_views::golemio::side_data::SideData;
-use tokio::sync::{Notify, SetOnce, mpsc, oneshot, watch};
+use timepoint_timetable::Timetable;
+use tokio::sync::{Notify, SetOnce, mpsc, oneshot};
 
-use super::leading::Term;
-use super::metrics::Metrics;
-use super::{Clock, Desk};
-use crate::access::Access;
+use super::{Desk, Front, Live};
+use crate::access::Logins;
 use crate::inputs::contract::Checked;
 use crate::registry::{Edit, EditError, Registrar};
 use crate::timetables::{Keeper, Version};
@@ -89,69 +85,22 @@ impl Input {
 
 pub struct Hub {
     queue: mpsc::Sender<Message>,
-    /// Set once the timetable is loaded, and the runs are back.
-    pub live: SetOnce<Arc<Live>>,
+    pub front: Arc<Front>,
     pub store: Store,
-    pub term: Term,
     pub registrar: Arc<Registrar>,
-    pub access: Access,
-    pub side: ArcSwap<SideData>,
-    pub metrics: Metrics,
+    pub logins: Logins,
+    /// Set once the timetable is loaded.
+    pub keeper: SetOnce<Keeper>,
     /// Told when transitions have been stored.
     pub transitions: Notify,
 }
 
-pub struct Live {
-    pub(super) snapshot: ArcSwap<Snapshot>,
-    pub(super) version: ArcSwap<Version>,
-    /// Changes with each new snapshot.
-    pub published: watch::Sender<()>,
-    pub clock: Clock,
-    pub keeper: Keeper,
-}
-
-impl Live {
-    /// The clock is read second, so that nothing in the snapshot is newer than the time.
-    pub fn now(&self) -> (Arc<Snapshot>, UnixTime) {
-        (self.snapshot(), self.clock.now())
-    }
-
-    pub fn snapshot(&self) -> Arc<Snapshot> {
-        self.snapshot.load_full()
-    }
-
-    pub fn version(&self) -> Arc<Version> {
-        self.version.load_full()
-    }
-
-    pub fn today(&self) -> ServiceDate {
-        ServiceDate::at(self.clock.now(), &self.snapshot().timetable.zone)
-    }
-}
-
 impl Hub {
-    pub(super) fn new(
-        store: Store,
-        term: Term,
-        registrar: Arc<Registrar>,
-        access: Access,
-    ) -> (Arc<Self>, Inbox) {
-        let (queue, inbox) = mpsc::channel(QUEUE_LENGTH);
-        let (live, metrics, transitions) = (SetOnce::new(), Metrics::new(), Notify::new());
-        (
-            Arc::new(Self {
-                queue,
-                live,
-                store,
-                term,
-                registrar,
-                access,
-                side: ArcSwap::default(),
-                metrics,
-                transitions,
-            }),
-            inbox,
-        )
+    pub(super) fn new(front: Arc<Front>, store: Store) -> (Arc<Self>, Inbox) {
+        let ((queue, inbox), registrar) = (mpsc::channel(QUEUE_LENGTH), front.registrar.clone());
+        let (logins, keeper, transitions) =
+            (Logins::new(registrar.clone()), SetOnce::new(), Notify::new());
+        (Arc::new(Self { queue, front, store, registrar, logins, keeper, transitions }), inbox)
     }
 
     /// Returns once the reports are queued. They are stored within a second.
@@ -197,7 +146,7 @@ impl Hub {
         live: &Live,
         change: impl FnOnce(&mut Edit) -> Result<T, EditError>,
     ) -> Result<T, EditError> {
-        let result = self.registrar.edit(live.clock.exact(), change).await?;
+        let result = self.registrar.edit(live.clock().exact(), change).await?;
         self.flush(Pending::Anything).await;
         Ok(result)
     }

@@ -96,6 +96,10 @@ impl Metrics {
         self.store_failing.set(is_failing.into());
     }
 
+    pub fn set_timetable_failing(&self, is_failing: bool) {
+        self.timetable_failing.set(is_failing.into());
+    }
+
     pub fn set_events_failing(&self, is_failing: bool) {
         self.events_failing.set(is_failing.into());
     }
@@ -117,7 +121,7 @@ impl Metrics {
     pub fn text(&self, live: Option<&Live>) -> Result<String, std::fmt::Error> {
         if let Some(live) = live {
             let (snapshot, now) = live.now();
-            self.timetable_failing.set(live.keeper.status.load().error.is_some().into());
+
             self.vehicles.set(snapshot.vehicles(now).count() as i64);
             self.trips.set(snapshot.trips(now).count() as i64);
         }

@@ -123,7 +123,7 @@ impl Keeper {
         live: Arc<Live>,
         url_interval: Duration,
     ) -> anyhow::Result<()> {
-        let keeper = &live.keeper;
+        let keeper = hub.keeper.wait().await;
         let (mut asked, mut glimpsed) = (Instant::now(), keeper.source.stamp());
         let runs_path = source::runs_path(&live.version().reading);
         let mut runs = runs_path.as_deref().map(glance);
@@ -172,6 +172,7 @@ impl Keeper {
 
         seen.note(&format!("load the timetable {}", self.source), taken);
         let error = seen.outage.cause().map(String::from);
+        hub.front.metrics.set_timetable_failing(error.is_some());
         self.status.rcu(|status| Status { error: error.clone(), ..Status::clone(status) });
         error.map_or(Ok(()), Err)
     }

@@ -58,7 +58,7 @@ impl Gate {
     }
 
     pub async fn revoked(&self) {
-        self.broker.hub.access.revoked(&self.client.wait().await.grant).await;
+        self.broker.hub.front.access.revoked(&self.client.wait().await.grant).await;
     }
 
     pub fn leave(&self) {
@@ -71,11 +71,11 @@ impl Gate {
     async fn admit(&self, connect: &ConnectPacket) -> Result<String, ReasonCode> {
         let hub = &self.broker.hub;
         let grant = match connect.password.as_deref().filter(|password| !password.is_empty()) {
-            Some(token) => hub.access.grant(token).await,
-            None => (hub.access.trusts_local && self.is_local).then_some(Grant::ADMIN),
+            Some(token) => hub.front.access.grant(token).await,
+            None => (hub.front.access.trusts_local && self.is_local).then_some(Grant::ADMIN),
         };
         let Some(grant) = grant else {
-            hub.metrics.count_unauthorized(Input::Mqtt);
+            hub.front.metrics.count_unauthorized(Input::Mqtt);
             return Err(ReasonCode::NotAuthorized);
         };
         let user = grant.token_id.as_deref().unwrap_or(grant.role.name()).to_owned();
@@ -95,7 +95,7 @@ impl Gate {
     /// A refusal is counted and logged like any other.
     async fn may_publish(&self, grant: &Grant, topic: &str) -> bool {
         let (hub, vehicle_id) = (&self.broker.hub, json::topic_parts(topic).map(|(id, _)| id));
-        let live = hub.live.wait().await;
+        let live = hub.front.live.wait().await;
         // A topic has no time, so the earliest stands in. A report is judged again by its own.
         let is_own = |id| grant.may_report_for(id, Some(UnixTime::default()), &live.snapshot());
         let is_allowed = vehicle_id.map_or(grant.role == Role::Admin, is_own);
@@ -117,7 +117,7 @@ impl Gate {
         let Some(checked) = json::message(&event.topic, &event.payload) else {
             return PublishAction::Continue;
         };
-        let checked = client.grant.screen(checked, &hub.live.wait().await.snapshot());
+        let checked = client.grant.screen(checked, &hub.front.live.wait().await.snapshot());
         let is_good = checked.is_ok();
         if event.qos == QoS::AtMostOnce {
             hub.send(Input::Mqtt, vec![checked]).await;

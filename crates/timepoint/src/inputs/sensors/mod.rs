@@ -71,7 +71,7 @@ pub async fn poll(hub: Arc<Hub>, live: Arc<Live>) -> anyhow::Result<()> {
                     reports.retain(|checked| memory.is_news(checked, registry));
                     hub.send(Input::Sensor, reports).await;
                 }
-                None => hub.metrics.count_failed_poll(),
+                None => hub.front.metrics.count_failed_poll(),
             }
         }
     }
