@@ -35,7 +35,7 @@ class Agency:
             self.add("operator", id=operator, username=operator, company=["ucr"])
         return self
 
-    def add(self, kind, **fields):
+    def add(self, kind, /, **fields):
         return self.api("POST", f"{kind}/", 200 if kind == "equipment" else 201, json=fields)
 
     def token(self, role, **fields):

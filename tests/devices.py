@@ -22,6 +22,7 @@ class Paho:
         transport="tcp",
         authority=None,
         will=None,
+        user="any name",
     ):
         self.client = mqtt.Client(
             mqtt.CallbackAPIVersion.VERSION2,
@@ -31,7 +32,7 @@ class Paho:
             reconnect_on_failure=False,
         )
         if password:
-            self.client.username_pw_set("any name", password)
+            self.client.username_pw_set(user, password)
         if authority:
             self.client.tls_set(str(authority))
         if will:

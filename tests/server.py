@@ -68,7 +68,8 @@ class Server:
             assert line, self.log()
             self.banner += line
         self.url = re.search(r"http://[^/]+", self.banner)[0]
-        self.mqtt_port = int(re.search(r"mqtt://[^:]+:(\d+)", self.banner)[1])
+        if mqtt := re.search(r"mqtt://[^:]+:(\d+)", self.banner):
+            self.mqtt_port = int(mqtt[1])
         if secure := re.search(r"(https://\S+) +and +mqtts://[^:]+:(\d+)", self.banner):
             self.secure_url, self.secure_mqtt_port = secure[1], int(secure[2])
         self.http = requests.Session()

@@ -5,7 +5,7 @@ import json
 
 from agency import CONFIRM, Agency
 from rabbit import Rabbit
-from server import eventually
+from server import both_databases, eventually
 
 
 def take(rabbit, count):
@@ -14,6 +14,7 @@ def take(rabbit, count):
         return [next(messages) for _ in range(count)]
 
 
+@both_databases
 def test_events_arrive_whole_and_in_order_though_both_ends_were_stopped(serve, tmp_path):
     with contextlib.closing(Rabbit(tmp_path)) as rabbit:
         rabbit.start()

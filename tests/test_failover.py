@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from agency import Agency, fix, run_request
+from devices import Paho
 from server import TOKEN, eventually, run
 from test_durability import Load, live_picture
 from tiny_feed import at
@@ -50,6 +51,21 @@ def test_a_leader_outlasts_a_restart_of_the_database(serve, postgres):
     )
     assert agency.state(run) == "In Progress"
     assert "secret" not in server.log()
+
+
+def test_a_leader_whose_writes_stall_gives_up_the_lease(serve, postgres):
+    server = serve("--database", url := postgres.new_database())
+    with postgres.session(url) as ask, Paho(server.mqtt_port, TOKEN) as device:
+        ask("BEGIN; LOCK TABLE counters; SELECT 1")
+        device.publish("V1", fix(0, "08:04:00"), qos=0)
+        leases = (
+            "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND mode = 'ExclusiveLock'"
+        )
+        leases += " AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
+        assert ask(leases) != "0"
+        eventually(lambda: ask(leases) == "0", 60)
+    assert server.process.wait(timeout=30) != 0
+    assert "stalled" in server.log()
 
 
 def test_a_data_folder_is_copied_whole_into_an_empty_database(agency, serve, postgres, tmp_path):

@@ -107,7 +107,7 @@ def test_a_record_is_replaced_whole_and_a_run_leaves_nothing_behind(agency, redi
     assert redis.client.get("operator:ana:current_run") == following
     assert not [key for key in redis.contents() if run in key or "occupancy" in key or "T1" in key]
     agency.update(following, "cancel_run")
-    eventually(lambda: redis.client.keys() == ["timepoint:writer"])
+    eventually(lambda: not redis.contents())
 
 
 def test_a_silent_run_keeps_its_position_and_loses_its_prediction(agency, redis):
@@ -148,7 +148,27 @@ def test_a_restart_clears_up_its_own_keys_and_no_others(serve, redis):
 
 
 def test_a_bad_url_is_refused_without_being_shown(gtfs, tmp_path):
-    for option in ["--redis", "--database"]:
+    for option in ["--redis", "--database", "--broker"]:
         refused = run("serve", "--gtfs", gtfs, option, "x://:secret@y", *FREE_PORTS, cwd=tmp_path)
         assert f"{option} must be a URL" in refused.stderr
         assert "secret" not in refused.stderr
+
+
+def test_ten_thousand_finished_runs_leave_no_key_without_an_expiry(agency, redis):
+    def lasting():
+        keys = redis.client.keys()
+        lives = redis.client.pipeline(transaction=False)
+        lives = zip(keys, [lives.ttl(key) for key in keys] and lives.execute(), strict=True)
+        return {key for key, life in lives if life == -1}
+
+    eventually(lambda: redis.client.exists("timepoint:leader"))
+    before, fleet = lasting(), [f"bus{number}" for number in range(10_000)]
+    for step in range(3):
+        clock, more = f"08:00:{step}0", {"trip_id": "T1", "occupancy_count": 1}
+        agency.server.report(*[fix(1700 + 100 * step, clock, it, **more) for it in fleet])
+    eventually(lambda: redis.client.scard("runs:in_progress") == len(fleet))
+    agency.server.report(*[fix(2000, "08:00:30", it, speed=0, trip_ended=True) for it in fleet])
+    eventually(lambda: not redis.client.exists("runs:tracking"))
+    assert agency.server.metric("timepoint_run_transitions_total", state="Completed") == len(fleet)
+    assert lasting() - before <= {f"timepoint:{it}" for it in ["vehicles", "trips", "resources"]}
+    assert redis.client.scard("timepoint:keys") < 10

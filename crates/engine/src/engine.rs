@@ -10,7 +10,7 @@ use crate::lifecycle::{Command, CommandRefusal, RunId, RunState};
 use crate::recollection::RecalledVehicle;
 use crate::{
     Descriptions, Event, Outcome, Reason, Refusal, Report, RequestRefusal, RunRequest,
-    ServiceChange, Snapshot, changes,
+    ServiceChange, Snapshot,
 };
 
 #[derive(Debug)]
@@ -107,10 +107,7 @@ impl Engine {
     }
 
     pub fn describe(&mut self, descriptions: &Descriptions) {
-        if !self.context.snapshot.descriptions.ptr_eq(descriptions) {
-            self.context.snapshot.descriptions = descriptions.clone();
-            self.context.snapshot.revision += 1;
-        }
+        self.context.snapshot.describe(descriptions);
     }
 
     /// Replaces the service changes with these.
@@ -119,8 +116,9 @@ impl Engine {
             return;
         }
         self.changes = changes.clone();
-        let after = Arc::new(changes::by_trip(changes, &self.timetable));
-        let before = std::mem::replace(&mut self.context.snapshot.changes, after.clone());
+        let before = self.context.snapshot.changes.clone();
+        self.context.snapshot.change_service(changes);
+        let after = self.context.snapshot.changes.clone();
         let cancelled = before.iter().chain(&*after).filter(|(_, changes)| changes.is_cancelled);
         for trip in cancelled.map(|(&trip, _)| trip).collect::<BTreeSet<_>>() {
             self.context.leadership.publish(trip, &mut self.context.snapshot);
@@ -133,7 +131,6 @@ impl Engine {
                 });
             }
         }
-        self.context.snapshot.revision += 1;
     }
 
     /// The present state. Cloning it is cheap, and the clone never changes.

@@ -15,6 +15,7 @@ mod prediction;
 pub mod recollection;
 mod report;
 mod snapshot;
+mod snapshot_copy;
 mod tracking;
 
 pub use assignment::{RequestRefusal, RunRequest};

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use timepoint_timetable::geometry::Position;
 use timepoint_timetable::{DAY_SECS, ServiceDate, ServiceTime, UnixTime};
 
@@ -33,7 +34,7 @@ impl Report {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fix {
     pub position: Position,
     pub speed_mps: Option<f64>,
@@ -42,7 +43,7 @@ pub struct Fix {
     pub odometer_m: Option<f64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Occupancy {
     pub percentage: Option<u32>,
     pub count: Option<u32>,

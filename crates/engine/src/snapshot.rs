@@ -7,10 +7,11 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use rpds::{HashTrieMapSync, VectorSync};
+use serde::{Deserialize, Serialize};
 use timepoint_timetable::{DatedTrip, PatternIdx, Timetable, UnixTime};
 
 use crate::lifecycle::{Run, RunId, RunState};
-use crate::{Fix, Occupancy, StopStatus, TripChanges, Whereabouts};
+use crate::{Fix, Occupancy, ServiceChange, StopStatus, TripChanges, Whereabouts, changes};
 
 #[derive(Clone, Debug)]
 pub struct Snapshot {
@@ -19,9 +20,9 @@ pub struct Snapshot {
     pub revision: u64,
     pub(crate) vehicles: VectorSync<Option<Arc<LiveVehicle>>>,
     /// By the same slots: each vehicle's run, whether or not the vehicle is heard from.
-    runs: VectorSync<Option<HeldRun>>,
+    pub(crate) runs: VectorSync<Option<HeldRun>>,
     /// In the order of the key beside each, which spares a search from following every pointer.
-    trips_by_pattern: VectorSync<Vec<(DatedTrip, Arc<LiveTrip>)>>,
+    pub(crate) trips_by_pattern: VectorSync<Vec<(DatedTrip, Arc<LiveTrip>)>>,
     /// By vehicle, for as long as the driver's run is live.
     pub(crate) drivers: HashTrieMapSync<Arc<str>, Arc<str>>,
     /// By vehicle: the driver whose run the system ended, and when.
@@ -48,7 +49,7 @@ pub struct Description {
 }
 
 impl Snapshot {
-    pub(crate) fn new(timetable: Arc<Timetable>) -> Self {
+    pub fn new(timetable: Arc<Timetable>) -> Self {
         let trips_by_pattern = timetable.patterns.iter().map(|_| Vec::new()).collect();
         Self {
             timetable,
@@ -132,6 +133,18 @@ impl Snapshot {
         trips.map(|(_, trip)| &**trip).filter(move |trip| now <= trip.live_until)
     }
 
+    pub fn describe(&mut self, descriptions: &Descriptions) {
+        if !self.descriptions.ptr_eq(descriptions) {
+            self.descriptions = descriptions.clone();
+            self.revision += 1;
+        }
+    }
+
+    pub fn change_service(&mut self, changes: &[ServiceChange]) {
+        self.changes = Arc::new(changes::by_trip(changes, &self.timetable));
+        self.revision += 1;
+    }
+
     pub(crate) fn set_vehicle(&mut self, slot: usize, vehicle: Option<LiveVehicle>) {
         self.revision += 1;
         while self.vehicles.len() <= slot {
@@ -164,7 +177,7 @@ impl Snapshot {
         self.runs.set_mut(slot, held);
     }
 
-    pub(crate) fn set_trip(&mut self, dated: DatedTrip, live: Option<Arc<LiveTrip>>) {
+    pub fn set_trip(&mut self, dated: DatedTrip, live: Option<Arc<LiveTrip>>) {
         if live.as_ref().map(Arc::as_ptr) == self.trip(dated).map(Arc::as_ptr) {
             return;
         }
@@ -257,7 +270,7 @@ impl LiveTrip {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Stage {
     /// It has no vehicle yet, and is predicted only because it will wait for a connection.
     Held,

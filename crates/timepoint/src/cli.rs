@@ -61,11 +61,17 @@ pub struct DemoOptions {
     pub reading: ReadingOptions,
 }
 
+const LEADERS_INPUTS: [&str; 6] =
+    ["broker", "positions", "dpp_tram", "dpp_bus", "dpp_metro", "telmax"];
+
 #[derive(Args)]
 pub struct ServeOptions {
     /// The timetable: a GTFS zip, folder or URL
     #[arg(long, value_name = "FEED")]
-    pub gtfs: Source,
+    pub gtfs: Option<Source>,
+    /// Serve riders from what a leader keeps in Redis; it needs only --redis
+    #[arg(long, value_parser = BoolishValueParser::new(), conflicts_with_all = LEADERS_INPUTS)]
+    pub replica: bool,
     /// How often to ask a timetable's URL for a new one
     #[arg(long, value_name = "SECONDS", default_value_t = 3600, value_parser = value_parser!(u64).range(1..))]
     pub check_every: u64,
@@ -76,7 +82,10 @@ pub struct ServeOptions {
     /// A RabbitMQ server to send lifecycle events to
     #[arg(long, value_name = "URL")]
     pub amqp: Option<String>,
-    /// A Redis server to keep Databús's keys in
+    /// An MQTT broker to take reports from, beside the built-in one
+    #[arg(long, value_name = "URL")]
+    pub broker: Option<String>,
+    /// A Redis server to keep the live state in, for other programs and for replicas
     #[arg(long, value_name = "URL")]
     pub redis: Option<String>,
     /// What to put before every Redis key, so that several agencies can share a server

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use index_vec::{IndexVec, define_index_type};
 use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
 
 use crate::geometry::{Path, Position};
 use crate::{ById, Connections, Duty, Nodes, Service, ServiceDate, ServiceTime};
@@ -72,7 +73,7 @@ impl Timetable {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Stop {
     pub id: Arc<str>,
     pub name: Box<str>,
@@ -94,7 +95,7 @@ pub struct Stop {
     pub calls: Vec<(PatternIdx, usize)>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Route {
     pub id: Arc<str>,
     /// What riders call it: the short name, else the long one.
@@ -132,7 +133,7 @@ impl Route {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Trip {
     pub id: Arc<str>,
     pub pattern: PatternIdx,
@@ -176,7 +177,7 @@ impl Trip {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Frequency {
     pub start: ServiceTime,
     pub end: ServiceTime,
@@ -215,7 +216,7 @@ impl Pattern {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Call {
     pub stop: StopIdx,
     pub position: Position,
@@ -244,7 +245,7 @@ impl Call {
 }
 
 /// A call's times, in seconds from the start of its trip.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct CallTimes {
     pub arrival: i32,
     pub departure: i32,

@@ -2,10 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::{
-    Call, DatedTrip, Pattern, PatternIdx, Schedule, Service, ServiceDate, Stop, StopIdx, Timetable,
-    Trip, TripIdx, UnixTime,
-};
+use crate::{DatedTrip, Pattern, PatternIdx, Schedule, ServiceDate, Timetable, UnixTime};
 
 /// A trip under another id is the same one if it serves the same stops within this of its time.
 const RENAMED_SECS: i32 = 120;
@@ -101,79 +98,16 @@ impl<'a> Succession<'a> {
     }
 
     fn retire(&mut self, was: &Schedule<'_>) -> DatedTrip {
-        let (id, date) = (&was.trip.id, was.dated.date);
-        let known = self
-            .new
-            .retired
-            .get(id)
-            .and_then(|copies| copies.iter().find(|(day, _)| *day == date))
-            .copied();
-        let (_, trip) = known.unwrap_or_else(|| {
-            let copy = (date, self.copy_trip(was, date));
-            self.new.retired.entry(id.clone()).or_default().push(copy);
-            copy
+        let (old, new, date) = (self.old, &mut *self.new, was.dated.date);
+        let mut copies = new.retired.get(&was.trip.id).into_iter().flatten();
+        let known = copies.find_map(|&(day, trip)| (day == date).then_some(trip));
+        let trip = known.unwrap_or_else(|| {
+            let copy = || new.add_pattern(old.loose_pattern(was.trip.pattern));
+            let pattern = *self.copied.entry(was.trip.pattern).or_insert_with(copy);
+            new.latest_end = new.latest_end.max(old.latest_end);
+            new.add_retired(old.loose_trip(was.dated.trip), pattern, date)
         });
         DatedTrip { trip, ..was.dated }
-    }
-
-    fn copy_trip(&mut self, was: &Schedule<'_>, date: ServiceDate) -> TripIdx {
-        let pattern = self.copy_pattern(was.trip.pattern);
-        let new = &mut *self.new;
-        let that_day = Service { weekly: None, exceptions: [(date, true)].into() };
-        new.latest_end = new.latest_end.max(self.old.latest_end);
-        let trip = Trip {
-            pattern,
-            timing: new.timings.push(was.times.into()),
-            service: new
-                .services
-                .push_unnamed(self.old.services.id(was.trip.service).into(), that_day),
-            duties: Vec::new(),
-            block: None,
-            is_retired: true,
-            ..was.trip.clone()
-        };
-        new.trips.push(trip.id.clone(), trip)
-    }
-
-    fn copy_pattern(&mut self, index: PatternIdx) -> PatternIdx {
-        if let Some(&copy) = self.copied.get(&index) {
-            return copy;
-        }
-        let (pattern, copy) = (&self.old.patterns[index], self.new.patterns.next_idx());
-        let calls = pattern.calls.iter().enumerate().map(|(place, call)| {
-            let stop = self.stop(call.stop);
-            self.new.stops.rows_mut()[stop].calls.push((copy, place));
-            Call { stop, ..call.clone() }
-        });
-        let calls = calls.collect();
-        let (route, routes) = (&self.old.routes[pattern.route], &mut self.new.routes);
-        let route = routes
-            .find(&route.id)
-            .unwrap_or_else(|| routes.push_unnamed(route.id.clone(), route.clone()));
-        self.copied.insert(index, copy);
-        self.new.patterns.push(Pattern {
-            route,
-            calls,
-            path: pattern.path.clone(),
-            has_shape: pattern.has_shape,
-            starts: Vec::new(),
-            reach_secs: pattern.reach_secs.clone(),
-        })
-    }
-
-    fn stop(&mut self, index: StopIdx) -> StopIdx {
-        let (stop, stops) = (&self.old.stops[index], &mut self.new.stops);
-        stops.find(&stop.id).unwrap_or_else(|| {
-            let node = self.new.nodes.with_number(self.old.nodes[stop.node].number);
-            let alone = Stop {
-                node,
-                parent: None,
-                children: Vec::new(),
-                calls: Vec::new(),
-                ..stop.clone()
-            };
-            stops.push(stop.id.clone(), alone)
-        })
     }
 }
 

@@ -7,12 +7,15 @@ use std::str::FromStr;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
 
 pub const DAY_SECS: i64 = 86_400;
 const EPOCH: Date = Date::constant(1970, 1, 1);
 
 /// An instant, in whole seconds since 1970. Differences are seconds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct UnixTime(pub i64);
 
 impl UnixTime {
@@ -52,7 +55,7 @@ impl Sub for UnixTime {
 }
 
 /// The day that a trip belongs to in the calendar. Its trips may run well into the next day.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ServiceDate {
     days_since_1970: i32,
 }
@@ -115,7 +118,7 @@ impl fmt::Display for ServiceDate {
 }
 
 /// Seconds since a service day's origin. It passes 24:00:00 for trips after midnight.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ServiceTime(pub i32);
 
 impl ServiceTime {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use timepoint_timetable::{DatedTrip, Schedule, UnixTime};
 use uuid::Uuid;
 
@@ -20,7 +21,7 @@ const LONGEST_WAIT_SECS: i64 = 2 * 3600;
 /// A driver does not set out this long before both signing on and the departure.
 const EARLY_SECS: i64 = 5 * 60;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct RunId(pub Uuid);
 
 #[derive(Clone, Debug)]

@@ -3,6 +3,7 @@
 use Guard as G;
 use RunEvent as E;
 use RunState as S;
+use serde::{Deserialize, Serialize};
 
 #[rustfmt::skip]
 pub const TRANSITIONS: &[Transition] = &[
@@ -58,7 +59,7 @@ pub enum Guard {
     AtLastStop,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum RunState {
     Requested,
     Validated,

@@ -1,5 +1,6 @@
 //! How far a vehicle has got through its trip: departure, stop visits, delay and the end.
 
+use serde::{Deserialize, Serialize};
 use timepoint_timetable::geometry::{Path, Position};
 use timepoint_timetable::{Schedule, UnixTime};
 
@@ -23,7 +24,7 @@ const PARKED_SECS: i64 = 120;
 /// Slow trackers and turning loops hide up to this much of a trip's end.
 const LAST_STRETCH_M: f64 = 1000.0;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Whereabouts {
     /// Not yet at the first stop, nor on the route.
     Approaching,

@@ -1,5 +1,6 @@
 //! When a vehicle is at a stop. The thresholds are those of Databús's contract.
 
+use serde::{Deserialize, Serialize};
 use timepoint_timetable::Pattern;
 
 use super::Observation;
@@ -11,7 +12,7 @@ pub const HALTED_MPS: f64 = 0.5;
 /// Past the stop and faster than a jog, a vehicle is leaving, not lining up with the kerb.
 const LEAVING_MPS: f64 = 3.0;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum StopStatus {
     IncomingAt,
     StoppedAt,

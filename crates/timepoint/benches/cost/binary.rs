@@ -13,24 +13,46 @@ use crate::row;
 const BINARY: &str = env!("CARGO_BIN_EXE_timepoint");
 pub const TOKEN: &str = "a-token-for-the-benchmark";
 
+/// It is ended when this is dropped.
+pub struct Process(pub Child);
+
 pub struct Server {
-    child: Child,
+    process: Process,
     pub url: String,
-    pub mqtt_port: u16,
+    /// A replica has none.
+    pub mqtt_port: Option<u16>,
     pub client: reqwest::Client,
 }
 
 impl Server {
     /// Returns once it is ready.
     pub fn start(network: &Network, data: &Path, now: UnixTime) -> anyhow::Result<Self> {
-        let mut child = Command::new(BINARY)
-            .args(["serve", "--http", "127.0.0.1:0", "--mqtt", "127.0.0.1:0"])
-            .args(["--admin-token", TOKEN, "--now", &now.0.to_string()])
-            .args(["--gtfs".as_ref(), &*network.path, "--data".as_ref(), data])
-            .env("TIMEPOINT_LOG", "error,mqtt5=off")
-            .stdout(Stdio::piped())
-            .spawn()?;
-        let lines = BufReader::new(child.stdout.as_mut().context("no output")?).lines();
+        Self::start_with(network, data, now, &[])
+    }
+
+    pub fn start_with(
+        network: &Network,
+        data: &Path,
+        now: UnixTime,
+        options: &[&str],
+    ) -> anyhow::Result<Self> {
+        Self::serve(|command| {
+            command.args(options).args(["--admin-token", TOKEN, "--now", &now.0.to_string()]);
+            command.args(["--gtfs".as_ref(), &*network.path, "--data".as_ref(), data]);
+        })
+    }
+
+    pub fn replica(redis_url: &str) -> anyhow::Result<Self> {
+        Self::serve(|command| _ = command.args(["--replica", "--redis", redis_url]))
+    }
+
+    fn serve(add_options: impl FnOnce(&mut Command)) -> anyhow::Result<Self> {
+        let mut command = Command::new(BINARY);
+        add_options(command.args(["serve", "--http", "127.0.0.1:0", "--mqtt", "127.0.0.1:0"]));
+        let mut process = Process(
+            command.env("TIMEPOINT_LOG", "error,mqtt5=off").stdout(Stdio::piped()).spawn()?,
+        );
+        let lines = BufReader::new(process.0.stdout.as_mut().context("no output")?).lines();
         let banner: Vec<_> =
             lines.map_while(Result::ok).take_while(|line| !line.contains("Ctrl-C")).collect();
         let port = |scheme: &str| {
@@ -39,14 +61,20 @@ impl Server {
                 words.find(|word| word.starts_with(scheme)).context("the server did not start")?;
             reqwest::Url::parse(url)?.port().context("no port")
         };
-        let (url, mqtt_port) = (format!("http://127.0.0.1:{}", port("http://")?), port("mqtt://")?);
+        let (url, mqtt_port) =
+            (format!("http://127.0.0.1:{}", port("http://")?), port("mqtt://").ok());
         let client = reqwest::Client::builder().no_proxy().no_gzip().build()?;
-        Ok(Self { child, url, mqtt_port, client })
+        Ok(Self { process, url, mqtt_port, client })
+    }
+
+    pub fn telemetry(&self, body: String) -> reqwest::RequestBuilder {
+        self.client.post(format!("{}/api/telemetry/", self.url)).bearer_auth(TOKEN).body(body)
     }
 
     /// Only Linux tells.
     pub fn peak_memory_mb(&self) -> Option<f64> {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id())).ok()?;
+        let status =
+            std::fs::read_to_string(format!("/proc/{}/status", self.process.0.id())).ok()?;
         let kibibytes = status.split("VmHWM:").nth(1)?.split_whitespace().next()?;
         Some(kibibytes.parse::<f64>().ok()? * 1024.0 / 1e6)
     }
@@ -72,9 +100,9 @@ impl Server {
     }
 }
 
-impl Drop for Server {
+impl Drop for Process {
     fn drop(&mut self) {
-        drop(self.child.kill());
-        drop(self.child.wait());
+        drop(self.0.kill());
+        drop(self.0.wait());
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use rumqttc::{AsyncClient, MqttOptions, PublishOptions, QoS};
 use timepoint::inputs::json;
 use timepoint_engine::Report;
@@ -59,7 +59,8 @@ async fn connect(
     vehicle_id: &str,
     connections: &mut JoinSet<()>,
 ) -> anyhow::Result<AsyncClient> {
-    let mut options = MqttOptions::new(vehicle_id, ("127.0.0.1", server.mqtt_port));
+    let mut options =
+        MqttOptions::new(vehicle_id, ("127.0.0.1", server.mqtt_port.context("no broker")?));
     // The client sets memory aside for each message that it may have in flight.
     options.set_credentials(vehicle_id, TOKEN).set_outgoing_inflight_upper_limit(4);
     let (client, mut connection) = AsyncClient::builder(options).capacity(1).build();
@@ -95,11 +96,7 @@ async fn publish(
 async fn post(server: &Server, reports: &[Report], batch: usize) -> anyhow::Result<usize> {
     let requests = reports.chunks(batch).map(|reports| {
         let body: serde_json::Value = reports.iter().map(json::write).collect();
-        server
-            .client
-            .post(format!("{}/api/telemetry/", server.url))
-            .bearer_auth(TOKEN)
-            .body(body.to_string())
+        server.telemetry(body.to_string())
     });
     // Few enough at a time that no vehicle's fix overtakes its last.
     send(requests, (reports.len() / SECONDS_EACH / batch).clamp(1, CONNECTIONS)).await?;

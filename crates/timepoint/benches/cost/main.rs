@@ -5,6 +5,7 @@
 #![expect(clippy::print_stdout, reason = "the table is the result")]
 
 mod binary;
+mod cluster;
 mod engine;
 mod interfaces;
 mod network;
@@ -32,6 +33,8 @@ struct Options {
 enum Part {
     Engine,
     Interfaces,
+    /// With Redis and a replica; it needs redis-server
+    Cluster,
     Storing,
     /// Storing after a day of history, and a restart on it; for towns only
     History,
@@ -57,6 +60,9 @@ async fn main() -> anyhow::Result<()> {
         }
         if is_wanted(Part::Interfaces) {
             interfaces::measure(&network).await?;
+        }
+        if is_wanted(Part::Cluster) {
+            cluster::measure(&network).await?;
         }
         if is_wanted(Part::Storing) || with_history {
             storage::measure(&network, with_history).await?;

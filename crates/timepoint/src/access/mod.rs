@@ -7,10 +7,12 @@ pub mod tokens;
 
 use std::sync::Arc;
 
+use arc_swap::ArcSwapOption;
 pub use login::{LoginError, Logins};
 pub use rate_limit::Caller;
 use rate_limit::RateLimit;
 pub use role::{Role, Roles};
+use serde::{Deserialize, Serialize};
 use timepoint_engine::{Fault, Hints, Refusal, Snapshot};
 use timepoint_timetable::UnixTime;
 
@@ -77,13 +79,31 @@ impl Grant {
     }
 }
 
+/// Whether riders need a token. A leader tells its replicas.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub enum RiderPolicy {
+    #[default]
+    Open,
+    NeedToken {
+        admin_sha256: Option<String>,
+    },
+}
+
+impl RiderPolicy {
+    pub fn needs_token(&self) -> bool {
+        matches!(self, Self::NeedToken { .. })
+    }
+}
+
 pub struct Access {
     registrar: Arc<Registrar>,
     /// Of `--admin-token`.
     admin_sha256: Option<String>,
     /// `--no-auth`: a caller on this machine who shows no token is an admin.
     pub trusts_local: bool,
-    pub riders_need_token: bool,
+    riders_need_token: bool,
+    /// In a replica, its leader's.
+    followed: ArcSwapOption<RiderPolicy>,
     pub rider_limit: Option<RateLimit>,
 }
 
@@ -97,8 +117,27 @@ impl Access {
                 .map(|token| tokens::sha256(token.as_bytes())),
             trusts_local: options.no_auth,
             riders_need_token: options.riders_need_token,
+            followed: ArcSwapOption::empty(),
             rider_limit: options.rate_limit.map(RateLimit::per_minute),
         }
+    }
+
+    pub fn riders_need_token(&self) -> bool {
+        self.riders_need_token
+            || self.followed.load().as_deref().is_some_and(RiderPolicy::needs_token)
+    }
+
+    pub fn rider_policy(&self) -> RiderPolicy {
+        let admin_sha256 = self.admin_sha256.clone();
+        if self.riders_need_token {
+            RiderPolicy::NeedToken { admin_sha256 }
+        } else {
+            RiderPolicy::Open
+        }
+    }
+
+    pub fn follow(&self, leaders: RiderPolicy) {
+        self.followed.store(Some(Arc::new(leaders)));
     }
 
     pub fn tidy(&self) {
@@ -108,7 +147,11 @@ impl Access {
     /// Hashes are compared, so the time taken says nothing of the token.
     pub async fn grant(&self, token: &[u8]) -> Option<Grant> {
         let sha256 = tokens::sha256(token);
-        if self.admin_sha256.as_ref() == Some(&sha256) {
+        let leaders = match self.followed.load().as_deref() {
+            Some(RiderPolicy::NeedToken { admin_sha256 }) => admin_sha256.clone(),
+            _ => None,
+        };
+        if [&self.admin_sha256, &leaders].into_iter().flatten().any(|admin| *admin == sha256) {
             return Some(Grant::ADMIN);
         }
         if let Some(grant) = self.stored_grant(&sha256) {

@@ -1,20 +1,15 @@
 //! What a server prints once it is ready: where it listens, and something to try.
 
 use std::io::{self, Write};
+use std::net::SocketAddr;
 
 use reqwest::Url;
 use timepoint_timetable::Timetable;
 
-use crate::server::{Live, Server};
+use crate::server::{Addresses, Live, Server};
 
 pub fn print(server: &Server, live: &Live, new_token: Option<&str>) -> anyhow::Result<()> {
-    let (snapshot, now) = live.now();
-    let (timetable, http) = (&snapshot.timetable, server.http.plain);
-    let (routes, stops, trips) =
-        (timetable.routes.len(), timetable.stops.len(), timetable.trips.len());
-    let board = format!("http://{http}/v2/pid/departureboards");
-    let board = Url::parse_with_params(&board, [("ids", busiest_stop(timetable))])?;
-    let time = now.timestamp().to_zoned_datetime(timetable.zone.clone());
+    let http = server.http.plain;
     let token = new_token.map(|token| format!("  Admin token   {token}  (shown only this once)\n"));
     let secure =
         server.http.secure.zip(server.mqtt.secure).map(|(https, mqtts)| {
@@ -31,6 +26,35 @@ pub fn print(server: &Server, live: &Live, new_token: Option<&str>) -> anyhow::R
         .access
         .trusts_local
         .then_some("  Programs on this machine need no token (--no-auth).\n");
+    let inputs = format!(
+        "
+  Reports       http://{http}/api/telemetry/
+                mqtt://{}  on transit/vehicle/<id>/position
+  Every route   http://{http}/openapi.json
+{}{}{}{}",
+        server.mqtt.plain,
+        tcp.concat(),
+        secure.unwrap_or_default(),
+        token.unwrap_or_default(),
+        open.unwrap_or_default(),
+    );
+    print_around(&inputs, http, live)
+}
+
+pub fn print_for_replica(http: Addresses, live: &Live) -> anyhow::Result<()> {
+    let secure = http.secure.map(|https| format!("  Over TLS      https://{https}\n"));
+    let rest = format!("{}\n  This is a read replica.\n", secure.unwrap_or_default());
+    print_around(&rest, http.plain, live)
+}
+
+fn print_around(rest: &str, http: SocketAddr, live: &Live) -> anyhow::Result<()> {
+    let (snapshot, now) = live.now();
+    let timetable = &snapshot.timetable;
+    let (routes, stops, trips) =
+        (timetable.routes.len(), timetable.stops.len(), timetable.trips.len());
+    let board = format!("http://{http}/v2/pid/departureboards");
+    let board = Url::parse_with_params(&board, [("ids", busiest_stop(timetable))])?;
+    let time = now.timestamp().to_zoned_datetime(timetable.zone.clone());
     write!(
         io::stdout(),
         "Timepoint is serving {routes} routes, {stops} stops and {trips} trips. Its clock says {}.
@@ -39,19 +63,10 @@ pub fn print(server: &Server, live: &Live, new_token: Option<&str>) -> anyhow::R
   Map layer     http://{http}/v2/public/vehiclepositions
   Vehicles      http://{http}/feed/realtime/vehicle_positions.json  (or .pb)
   Predictions   http://{http}/feed/realtime/trip_updates.json  (or .pb)
-
-  Reports       http://{http}/api/telemetry/
-                mqtt://{}  on transit/vehicle/<id>/position
-  Every route   http://{http}/openapi.json
-{}{}{}{}
+{rest}
 Press Ctrl-C to stop.
 ",
         time.strftime("%Y-%m-%d %H:%M %Z"),
-        server.mqtt.plain,
-        tcp.concat(),
-        secure.unwrap_or_default(),
-        token.unwrap_or_default(),
-        open.unwrap_or_default(),
     )?;
     Ok(())
 }

@@ -8,5 +8,6 @@ mod data;
 pub mod demo;
 pub mod import_fleet;
 pub mod replay;
+mod replica;
 pub mod serve;
 pub mod token;

@@ -6,11 +6,11 @@ use anyhow::Context;
 use serde_json::json;
 use timepoint_store::Store;
 
-use super::banner;
+use super::{banner, replica};
 use crate::access::{Role, tokens};
 use crate::cli::ServeOptions;
 use crate::databus::events;
-use crate::inputs::polling;
+use crate::inputs::{outside_broker, polling};
 use crate::redis::Redis;
 use crate::server::leading::{self, Term};
 use crate::server::{Clock, Hub, Server};
@@ -21,6 +21,11 @@ pub async fn run(options: ServeOptions) -> anyhow::Result<()> {
     let amqp = options.amqp.as_deref().map(events::address).transpose()?;
     let redis =
         options.redis.as_deref().map(|url| Redis::new(url, &options.redis_prefix)).transpose()?;
+    if options.replica {
+        return replica::run(&options.server, redis.context("--replica needs --redis")?).await;
+    }
+    let gtfs = options.gtfs.context("name the timetable with --gtfs")?;
+    let broker = options.broker.as_deref().map(outside_broker::options).transpose()?;
     let (store, term, lease) = if let Some((beside, url)) = options.folder.open_database().await? {
         let (store, term, lease) = leading::stand_by(beside, url).await;
         (store, term, Some(lease))
@@ -39,7 +44,7 @@ pub async fn run(options: ServeOptions) -> anyhow::Result<()> {
     }
     golemio::tcp::listen(&options.tcp, &mut server)?;
     golemio::side_files::follow(&options.reading, &mut server).await?;
-    let opened = Keeper::open(options.gtfs, &options.reading, &store, |timetable| {
+    let opened = Keeper::open(gtfs, &options.reading, &store, |timetable| {
         options.server.now.map_or(Ok(Clock::default()), |now| now.clock(&timetable.zone))
     });
     let (opened, hub) = (opened.await?, server.hub.clone());
@@ -55,6 +60,9 @@ pub async fn run(options: ServeOptions) -> anyhow::Result<()> {
     ));
     if let Some(redis) = redis {
         redis.mirror(&mut server, &live);
+    }
+    if let Some(broker) = broker {
+        server.spawn(outside_broker::subscribe(broker, hub.clone()));
     }
     if let Some(url) = options.positions {
         server.spawn(polling::poll(url, Duration::from_secs(options.poll_every), hub.clone()));

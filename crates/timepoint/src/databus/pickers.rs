@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use axum::http::StatusCode;
-use foldhash::HashMap;
+
 use serde_json::json;
-use timepoint_store::RunFilter;
+
 use timepoint_timetable::{ServiceTime, Timetable, Trip};
 
 use super::lists;
 use crate::http::{Call, Failure, Reply};
-use crate::server::Pending;
+use crate::server::Question;
 
 pub async fn services(call: Call) -> Reply {
     let live = call.live()?;
@@ -44,18 +44,8 @@ pub async fn trips(call: Call) -> Reply {
         return Err(Failure::json(StatusCode::BAD_REQUEST, json!({ "error": error })));
     };
     let (snapshot, today) = (call.live()?.snapshot(), call.live()?.today());
-    call.hub()?.flush(Pending::Transitions).await;
-    let filter = RunFilter {
-        route_id: Some(route_id.into()),
-        start_date: Some(today),
-        ..RunFilter::default()
-    };
-    let mut runs = call.hub()?.store.runs(filter).await?;
-    // A trip's live run speaks for it, and failing that its latest.
-    runs.sort_by_key(|run| (!run.state.is_final(), run.changed));
-    let states: HashMap<_, _> =
-        runs.iter().map(|run| (&*run.trip.trip_id, run.state.name())).collect();
-
+    let states: BTreeMap<String, String> =
+        call.ask(Question::TripStates(route_id.into(), today)).await?;
     let timetable = &*snapshot.timetable;
     let service = timetable.services.find(service_id);
     let trips = trips_of(Some(route_id), timetable)
@@ -72,7 +62,7 @@ pub async fn trips(call: Call) -> Reply {
         json!({
             "trip_id": *trip.id,
             "trip_time": leaves(trip).to_string(),
-            "run_lifecycle_state": states.get(&*trip.id).unwrap_or(&"UNKNOWN"),
+            "run_lifecycle_state": states.get(&*trip.id).map_or("UNKNOWN", String::as_str),
             "direction_id": trip.direction,
             "trip_headsign": trip.headsign.as_deref(),
         })

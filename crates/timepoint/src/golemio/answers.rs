@@ -5,13 +5,12 @@ use std::sync::PoisonError;
 
 use axum::http::{HeaderName, HeaderValue, header};
 use axum::response::IntoResponse;
-use timepoint_store::ReportFilter;
 
 use timepoint_views::golemio::{self as views, ApiError, MapQuery, Request, Scene};
 use tokio::task::block_in_place;
 
 use crate::http::{Call, Failure, Reply, Route, gzip};
-use crate::server::Pending;
+use crate::server::Question;
 
 pub type Caching = &'static str;
 pub const LIVE: Caching = "public, s-maxage=5, stale-while-revalidate=5";
@@ -54,7 +53,8 @@ pub fn look<T>(
 
 fn send(call: &Call, json: Vec<u8>, caching: Caching) -> Reply {
     // A shared cache must not hand what needs a token to somebody who has none.
-    let caching = if call.front().access.riders_need_token { "private, no-cache" } else { caching };
+    let caching =
+        if call.front().access.riders_need_token() { "private, no-cache" } else { caching };
     let headers = [
         (header::CONTENT_TYPE, HeaderValue::from_static("application/json; charset=utf-8")),
         (header::CACHE_CONTROL, HeaderValue::from_static(caching)),
@@ -106,21 +106,10 @@ pub async fn live_trips(call: Call) -> Reply {
 
 pub async fn live_trip(call: Call) -> Reply {
     let (is_wanted, run) = look(&call, views::trail_wanted)?;
-    let mut trail = Vec::new();
-    if let Some(id) = run {
-        call.hub()?.flush(Pending::Anything).await;
-        if let Some(run) = call.hub()?.store.run(id).await? {
-            let reports = call
-                .hub()?
-                .store
-                .reports(ReportFilter {
-                    is_wanted: |it| it.stop.is_some(),
-                    ..ReportFilter::of_run(&run)
-                })
-                .await?;
-            trail.extend(reports.iter().filter_map(|it| Some((it.time(), it.past.report.fix?))));
-        }
-    }
+    let trail: Vec<_> = match run {
+        Some(run) => call.ask(Question::Trail(run)).await?,
+        None => Vec::new(),
+    };
     let json =
         look(&call, |scene, request| views::live_trip(scene, request, is_wanted.then_some(&trail)));
     send(&call, json?, LIVE)

@@ -71,7 +71,7 @@ async fn load(path: &Path, encoding: Option<&'static Encoding>, hub: &Hub) -> an
     let (side, vehicles) = tokio::task::block_in_place(|| {
         let mut files = Files::new();
         for name in SideFiles::NAMES {
-            files.extend(read_if_there(&path.join(name))?.map(|bytes| (name, bytes.into())));
+            files.extend(read_if_there(&path.join(name))?.map(|bytes| (name, bytes)));
         }
         let vehicles = Folder { files: &files, encoding }.descriptors()?;
         anyhow::Ok((SideFiles::read(files, encoding)?, vehicles))

@@ -10,6 +10,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderName, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use timepoint_store::StoreError;
 use timepoint_views::golemio::ApiError;
@@ -17,7 +18,8 @@ use timepoint_views::golemio::ApiError;
 use super::{App, Office, Peer};
 use crate::access::Grant;
 use crate::fields::Errors;
-use crate::server::{Front, Hub, Live, NotStored};
+use crate::redis::replication::questions;
+use crate::server::{Front, Hub, Live, NotStored, Question};
 
 pub type Reply = Result<Response, Failure>;
 
@@ -57,6 +59,21 @@ impl Call {
             Office::Here(hub, _) => Ok(hub),
             Office::Elsewhere(_) => Err(Failure::only_at_leader()),
         }
+    }
+
+    pub async fn ask<T: DeserializeOwned>(&self, question: Question) -> Result<T, Failure> {
+        let answer = match &self.app.office {
+            Office::Here(hub, _) => question.answer(hub).await?,
+            Office::Elsewhere(redis) => {
+                questions::ask(redis, &question).await.map_err(|error| {
+                    Failure::new(
+                        StatusCode::SERVICE_UNAVAILABLE,
+                        format!("Cannot ask the leader: {error}"),
+                    )
+                })?
+            }
+        };
+        serde_json::from_value(answer).map_err(Failure::internal)
     }
 
     pub fn live(&self) -> Result<&Live, Failure> {

@@ -6,16 +6,16 @@ use std::net::IpAddr;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, Uri, header};
 
-use super::{Failure, Peer, Route};
+use super::{App, Failure, Office, Peer, Route};
 use crate::access::{Caller, Grant, Roles};
-use crate::server::{Front, Input};
+use crate::server::Input;
 
 /// Any of these means that a proxy has passed the request on from somewhere else.
 const FORWARDING: [&str; 6] =
     ["forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip"];
 
-pub async fn check(route: &Route, head: &Parts, front: &Front) -> Result<Option<Grant>, Failure> {
-    let grant = judge(route, head, front).await?;
+pub async fn check(route: &Route, head: &Parts, app: &App) -> Result<Option<Grant>, Failure> {
+    let (grant, front) = (judge(route, head, app).await?, &app.front);
     if let Some(limit) = front.access.rider_limit.as_ref().filter(|_| route.is_for_riders) {
         let address = head.extensions.get().map(|peer: &Peer| Caller::Address(peer.address.ip()));
         // On an open route, a token that we do not know is as good as none.
@@ -32,12 +32,18 @@ pub async fn check(route: &Route, head: &Parts, front: &Front) -> Result<Option<
     Ok(grant)
 }
 
-async fn judge(route: &Route, head: &Parts, front: &Front) -> Result<Option<Grant>, Failure> {
+async fn judge(route: &Route, head: &Parts, app: &App) -> Result<Option<Grant>, Failure> {
+    let (front, is_replica) = (&app.front, matches!(app.office, Office::Elsewhere(_)));
+    if is_replica && route.roles.is_some() {
+        return Err(Failure::only_at_leader());
+    }
     let roles = route
         .roles
-        .or((route.is_for_riders && front.access.riders_need_token).then_some(Roles::ALL));
+        .or((route.is_for_riders && front.access.riders_need_token()).then_some(Roles::ALL));
     // Databús's app signs out on a 401, wherever it gets one. Golemio's clients send keys of their own.
-    let is_judged = roles.is_some() || route.path.starts_with("/api/") && route.method.is_safe();
+    // A replica knows the tokens only if riders need them.
+    let is_judged =
+        roles.is_some() || !is_replica && route.path.starts_with("/api/") && route.method.is_safe();
     if !is_judged {
         return Ok(None);
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use axum::body::Bytes;
+use axum::body::{Bytes, HttpBody};
 use axum::extract::{FromRequestParts, RawPathParams, Request};
 use axum::http::{Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
@@ -13,7 +13,7 @@ use axum::routing::{MethodFilter, on};
 use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, StreamExt};
 
-use super::{App, Call, Failure, Office, Reply, credentials};
+use super::{App, Call, Failure, Reply, credentials};
 use crate::access::Roles;
 use crate::fields::Field;
 
@@ -113,9 +113,7 @@ impl Route {
                 && !self.takes_token_in_url,
         );
         let (route, app) = (Arc::new(self), app.clone());
-        let answer = on(method, async move |request: Request| {
-            route.answer(app, request).await.unwrap_or_else(|failure| failure.at(&route.path))
-        });
+        let answer = on(method, async move |request: Request| route.answer(app, request).await);
         match path.strip_suffix('/') {
             Some("") => router,
             Some(bare) if is_redirected => {
@@ -127,12 +125,30 @@ impl Route {
         .route(&path, answer)
     }
 
-    async fn answer(&self, app: Arc<App>, request: Request) -> Reply {
-        let (mut head, body) = request.into_parts();
-        if matches!(app.office, Office::Elsewhere(_)) && self.roles.is_some() {
-            return Err(Failure::only_at_leader());
+    async fn answer(&self, app: Arc<App>, request: Request) -> Response {
+        let has_body = !request.body().is_end_stream();
+        let call = match self.admit(app, request).await {
+            Ok(call) => call,
+            // A body left unread ends the connection, and the client must not count on it.
+            Err(failure) => {
+                return (
+                    has_body.then_some([(header::CONNECTION, "close")]),
+                    failure.at(&self.path),
+                )
+                    .into_response();
+            }
+        };
+        let mut response =
+            (self.handler)(call).await.unwrap_or_else(|failure| failure.at(&self.path));
+        if response.status() == StatusCode::OK {
+            *response.status_mut() = self.success;
         }
-        let grant = credentials::check(self, &head, &app.front).await?;
+        response
+    }
+
+    async fn admit(&self, app: Arc<App>, request: Request) -> Result<Call, Failure> {
+        let (mut head, body) = request.into_parts();
+        let grant = credentials::check(self, &head, &app).await?;
         let body = match self.body {
             Body::None => Bytes::new(),
             Body::Fields(_) => read(body, BODY_LIMIT_BYTES).await?,
@@ -145,11 +161,7 @@ impl Route {
                 .map_err(|_| Failure::not_found())?;
             parameter.extend(found.iter().map(|(_, value)| value));
         }
-        let mut response = (self.handler)(Call::new(app, head, grant, parameter, body)).await?;
-        if response.status() == StatusCode::OK {
-            *response.status_mut() = self.success;
-        }
-        Ok(response)
+        Ok(Call::new(app, head, grant, parameter, body))
     }
 }
 

@@ -10,8 +10,8 @@ use timepoint_engine::{HeldRun, LiveRun, LiveTrip, LiveVehicle, Snapshot};
 use timepoint_timetable::{Schedule, Timetable};
 use timepoint_views::workings::Working;
 
-use super::keys;
 use super::records::{Changes, Record, Records};
+use super::{contracts, keys};
 use crate::registry::kinds::wheelchair_access;
 
 /// A reader finds no prediction rather than a stale one.
@@ -145,15 +145,11 @@ fn of_run(written: &Written, trip: Option<&LiveTrip>, snapshot: &Snapshot) -> Re
     let Some(vehicle) = vehicle else { return records };
     let heard = vehicle.heard.timestamp().display_with_offset(jiff::tz::Offset::UTC);
     records.insert(keys::last_seen(run.id), Record::Text(heard.to_string()));
-    records.insert(keys::position(&vehicle.id), position(vehicle));
-    records.extend(vehicle.occupancy.map(|it| {
-        let fields = [
-            ("occupancy_status", text(it.status().name())),
-            ("occupancy_percentage", it.percentage.map(|it| it.to_string())),
-            ("occupancy_count", it.count.map(|it| it.to_string())),
-        ];
-        (keys::occupancy(&vehicle.id), Record::hash(fields))
-    }));
+    records
+        .insert(keys::position(&vehicle.id), contracts::position(&vehicle.fix, vehicle.timestamp));
+    records.extend(
+        vehicle.occupancy.map(|it| (keys::occupancy(&vehicle.id), contracts::occupancy(it))),
+    );
     records.extend(progress.filter(|it| it.trip == run.trip).and_then(|it| {
         let call = schedule.pattern.calls.get(it.call)?;
         let fields = [
@@ -192,19 +188,6 @@ fn metadata(vehicle_id: &str, snapshot: &Snapshot) -> Record {
     ])
 }
 
-fn position(LiveVehicle { fix, timestamp, .. }: &LiveVehicle) -> Record {
-    // As Python writes them, with a decimal point even in a whole number.
-    let float = |number: f64| format!("{number:?}");
-    Record::hash([
-        ("latitude", Some(float(fix.position.latitude))),
-        ("longitude", Some(float(fix.position.longitude))),
-        ("bearing", fix.bearing.map(float)),
-        ("speed", fix.speed_mps.map(float)),
-        ("odometer", fix.odometer_m.map(float)),
-        ("timestamp", Some(timestamp.0.to_string())),
-    ])
-}
-
 #[derive(Serialize)]
 struct StopTimeUpdate<'a> {
     stop_sequence: u32,
@@ -232,23 +215,4 @@ fn prediction(trip: &LiveTrip, schedule: &Schedule<'_>, timetable: &Timetable) -
 #[expect(clippy::unnecessary_wraps, reason = "it stands among fields that may be absent")]
 fn text(value: &str) -> Option<String> {
     Some(value.into())
-}
-
-impl super::mirror::Lane for Layout {
-    const NAME: &str = "the live state";
-    const INFIX: &str = "";
-    const PASS_EVERY: std::time::Duration = std::time::Duration::from_millis(200);
-    fn forget_written(&mut self) {
-        Layout::forget_written(self);
-    }
-    async fn pass(
-        &mut self,
-        link: &mut super::link::Link,
-        _: &crate::server::Hub,
-        live: &crate::server::Live,
-    ) -> anyhow::Result<()> {
-        let mut changes = link.changes();
-        self.follow(&live.snapshot(), &mut changes);
-        link.finish(changes).await
-    }
 }

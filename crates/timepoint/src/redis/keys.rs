@@ -12,6 +12,23 @@ pub fn written(lane: &str) -> String {
     format!("timepoint:{lane}keys")
 }
 
+/// What replicas follow.
+pub const LEADER: &str = "timepoint:leader";
+pub const NEWS: &str = "timepoint:news";
+pub const VEHICLES: &str = "timepoint:vehicles";
+pub const TRIPS: &str = "timepoint:trips";
+pub const RESOURCES: &str = "timepoint:resources";
+pub const RETIRED: &str = "timepoint:retired_trips";
+pub const QUESTIONS: &str = "timepoint:questions";
+
+pub fn answer(question: u64) -> String {
+    format!("timepoint:answer:{question:x}")
+}
+
+pub fn static_file(name: &str) -> String {
+    format!("files:gtfsStatic:{name}")
+}
+
 pub const TRACKING: &str = "runs:tracking";
 pub const IN_PROGRESS: &str = "runs:in_progress";
 

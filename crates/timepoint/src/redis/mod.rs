@@ -1,10 +1,13 @@
 //! Redis: the layouts that other programs read, and what replicas follow.
 
+mod contracts;
 mod databus;
 mod keys;
 mod link;
+mod live;
 mod mirror;
 mod records;
+pub mod replication;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,7 +23,7 @@ const TIMEOUT: Duration = Duration::from_secs(4);
 /// A server, and our part of its keys.
 #[derive(Clone)]
 pub struct Redis {
-    client: Client,
+    client: Arc<Client>,
     prefix: Arc<str>,
 }
 
@@ -30,13 +33,14 @@ impl Redis {
         let client = Client::open(url).ok();
         let client =
             client.context("--redis must be a URL such as redis://:password@host:6379/0")?;
-        Ok(Self { client, prefix: prefix.into() })
+        Ok(Self { client: Arc::new(client), prefix: prefix.into() })
     }
 
     /// Keeps Redis a copy of what the server shows.
     pub fn mirror(&self, server: &mut Server, live: &Arc<Live>) {
         let hub = server.hub.clone();
-        server.spawn(mirror::keep(databus::Layout::default(), self.clone(), hub, live.clone()));
+        server.spawn(replication::questions::answer(self.clone(), hub.clone()));
+        server.spawn(mirror::keep(live::LiveKeys::default(), self.clone(), hub, live.clone()));
     }
 
     fn key(&self, key: &str) -> String {

@@ -55,7 +55,30 @@ impl Registry {
         Some((id, self.get(&TOKEN, id)?))
     }
 
-    fn set(&mut self, kind: &str, id: &str, document: Option<Document>) {
+    /// The resources of one kind that are new, changed or gone.
+    pub fn changed_since<'a>(
+        &'a self,
+        before: &'a Self,
+        kind: &'a Kind,
+    ) -> impl Iterator<Item = (&'a str, Option<&'a Document>)> {
+        let gone = before.all(kind).filter(|(id, _)| self.get(kind, id).is_none());
+        // A document that has not changed is shared, not copied.
+        let present = self
+            .all(kind)
+            .filter(|&(id, now)| before.get(kind, id).is_none_or(|then| !std::ptr::eq(now, then)));
+        let changed =
+            gone.map(|(id, _)| (&**id, None)).chain(present.map(|(id, it)| (&**id, Some(it))));
+        (!self.shares(before, kind)).then_some(changed).into_iter().flatten()
+    }
+
+    fn shares(&self, other: &Self, kind: &Kind) -> bool {
+        match (self.by_kind.get(kind.name), other.by_kind.get(kind.name)) {
+            (Some(own), Some(others)) => own.ptr_eq(others),
+            (own, others) => own.or(others).is_none(),
+        }
+    }
+
+    pub fn set(&mut self, kind: &str, id: &str, document: Option<Document>) {
         let id: Arc<str> = id.into();
         if kind == TOKEN.name {
             let sha256 = |token: &Document| text(token, "sha256").map(String::from);
@@ -81,12 +104,8 @@ impl Registry {
 
     /// Reads again each of the kinds that riders see, if it has changed since `before`.
     fn read_notices(&mut self, before: &Self) {
-        let is_same =
-            |kind: &Kind| match (self.by_kind.get(kind.name), before.by_kind.get(kind.name)) {
-                (Some(now), Some(then)) => now.ptr_eq(then),
-                (now, _) => now.is_none(),
-            };
-        let [alerts, changes, presets] = [&ALERT, &SERVICE_CHANGE, &PRESET].map(is_same);
+        let [alerts, changes, presets] =
+            [&ALERT, &SERVICE_CHANGE, &PRESET].map(|kind| self.shares(before, kind));
         if !alerts {
             self.alerts = Arc::new(Alerts::new(
                 self.all(&ALERT).filter_map(|(id, it)| notice_kinds::alert(id, it)).collect(),
@@ -143,7 +162,8 @@ fn describe(vehicle: &Document) -> Description {
 
 /// Keeps the registry in step with the store, which the command line may also change.
 pub struct Registrar {
-    store: Store,
+    /// A replica has none.
+    store: Option<Store>,
     current: ArcSwap<Registry>,
     turn: Mutex<()>,
     revocations: watch::Sender<()>,
@@ -151,14 +171,20 @@ pub struct Registrar {
 
 impl Registrar {
     pub async fn open(store: Store) -> Result<Self, StoreError> {
-        let registrar = Self {
-            store,
-            current: ArcSwap::default(),
-            turn: Mutex::new(()),
-            revocations: watch::Sender::new(()),
-        };
+        let registrar = Self { store: Some(store), ..Self::without_store() };
         registrar.refresh().await?;
         Ok(registrar)
+    }
+
+    pub fn without_store() -> Self {
+        let (current, turn, revocations) = Default::default();
+        Self { store: None, current, turn, revocations }
+    }
+
+    /// Takes a replica's copy, and returns it with its notices read.
+    pub fn adopt(&self, registry: Registry) -> Registry {
+        self.publish(registry, true);
+        Registry::clone(&self.current())
     }
 
     pub fn current(&self) -> Arc<Registry> {
@@ -172,12 +198,13 @@ impl Registrar {
 
     /// Learns what other processes have done.
     pub async fn refresh(&self) -> Result<(), StoreError> {
-        if self.store.resources_since(self.current().revision).await?.is_empty() {
+        let Some(store) = &self.store else { return Ok(()) };
+        if store.resources_since(self.current().revision).await?.is_empty() {
             return Ok(());
         }
         let _turn = self.turn.lock().await;
         let mut registry = Registry::clone(&self.current());
-        let news = self.store.resources_since(registry.revision).await?;
+        let news = store.resources_since(registry.revision).await?;
         let revokes = revokes(&news);
         registry.catch_up(news)?;
         self.publish(registry, revokes);
@@ -191,7 +218,7 @@ impl Registrar {
         change: impl FnOnce(&mut Edit) -> Result<T, EditError>,
     ) -> Result<T, EditError> {
         let _turn = self.turn.lock().await;
-        let mut stored = self.store.edit_registry().await?;
+        let mut stored = self.store.as_ref().ok_or(StoreError::Deposed)?.edit_registry().await?;
         let mut registry = Registry::clone(&self.current());
         let news = stored.resources_since(registry.revision).await?;
         let revoked_elsewhere = revokes(&news);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{bail, ensure};
 
 use super::tls::Tls;
-use super::{Listener, Stream, Tasks};
+use super::{Listener, Stream, Tasks, housekeeping};
 use crate::cli::ServerOptions;
 use crate::http::App;
 
@@ -37,6 +37,7 @@ impl<'a> Doors<'a> {
 
     pub fn open_http(&mut self, app: &Arc<App>) -> anyhow::Result<Addresses> {
         self.tasks.spawn(app.status.clone().announce(app.front.clone()));
+        self.tasks.spawn(housekeeping::tidy_callers(app.front.clone()));
         let (service, options) = (app.service(), self.options);
         self.open([(options.http, "http"), (options.https, "https")], move |stream, peer| {
             service.clone().serve(stream, peer)

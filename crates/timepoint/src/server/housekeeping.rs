@@ -6,7 +6,7 @@ use std::time::Duration;
 use timepoint_timetable::DAY_SECS;
 
 use super::hub::Message;
-use super::{Clock, Hub, Live};
+use super::{Clock, Front, Hub, Live};
 use crate::cli::Retention;
 use crate::outage::Outage;
 use crate::registry::{Edit, notice_kinds};
@@ -44,7 +44,7 @@ pub async fn tidy(hub: Arc<Hub>, live: Arc<Live>, keep: Retention) -> anyhow::Re
                 hub.keeper.wait().await.tidy(&hub.store, &live).await?;
             }
             hub.store.file_reports(live.clock().now()).await?;
-            hub.front.access.tidy();
+
             let forget = |edit: &mut Edit| {
                 notice_kinds::forget(edit, days_ago(keep.keep_runs), now);
                 Ok(())
@@ -53,5 +53,12 @@ pub async fn tidy(hub: Arc<Hub>, live: Arc<Live>, keep: Retention) -> anyhow::Re
         };
         outage.note("tidy the stored data", tidied.await);
         tokio::time::sleep(TIDY_EVERY).await;
+    }
+}
+
+pub async fn tidy_callers(front: Arc<Front>) -> anyhow::Result<()> {
+    loop {
+        tokio::time::sleep(TIDY_EVERY).await;
+        front.access.tidy();
     }
 }

@@ -15,7 +15,7 @@ const ASK_EVERY: Duration = Duration::from_millis(500);
 const STALLED: Duration = Duration::from_secs(30);
 const NO_ANSWER: &str = "it does not answer";
 
-/// This server's turn at leading.
+/// This server's turn at leading or, in a replica, how long it can rely on its leader's last word.
 #[derive(Clone, Default)]
 pub struct Term {
     /// It rises with each new leader. A server on a data folder has 0.
@@ -25,6 +25,14 @@ pub struct Term {
 }
 
 impl Term {
+    pub fn lapsed() -> Self {
+        Self { number: 0, until: Some(Arc::new(watch::Sender::new(Instant::now()))) }
+    }
+
+    pub fn extend(&self, time: Instant) {
+        self.until.iter().for_each(|until| _ = until.send_replace(time));
+    }
+
     /// While this holds, no other server can be leading.
     pub fn is_certain(&self) -> bool {
         self.until.as_ref().is_none_or(|until| Instant::now() < *until.borrow())
@@ -50,13 +58,13 @@ pub async fn stand_by(
         sleep(ASK_EVERY).await;
     };
     beside.close().await;
-    let until = Arc::new(watch::Sender::new(asked + Lease::LASTS));
-    let term = Term { number: lease.term, until: Some(until.clone()) };
+    let term = Term { number: lease.term, ..Term::lapsed() };
+    term.extend(asked + Lease::LASTS);
     // It is renewed from now, since loading a timetable may take longer than it lasts.
-    let watched = watch_writer(store.clone(), term.clone());
+    let (watched, renewed) = (watch_writer(store.clone(), term.clone()), term.clone());
     let kept = tokio::spawn(async move {
         tokio::select! {
-            lost = keep(&mut lease, |time| _ = until.send_replace(time)) => lost,
+            lost = keep(&mut lease, |time| renewed.extend(time)) => lost,
             stalled = watched => stalled,
         }
     });

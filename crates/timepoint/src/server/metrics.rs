@@ -26,6 +26,7 @@ pub struct Metrics {
     store_failing: Gauge,
     timetable_failing: Gauge,
     events_failing: Gauge,
+    broker_failing: Gauge,
     redis_failing: Gauge,
     failing_lanes: Mutex<BTreeMap<&'static str, bool>>,
     vehicles: Gauge,
@@ -69,7 +70,12 @@ impl Metrics {
                 "1 while the source's timetable cannot be used",
             ),
             events_failing: add(own, "events_failing", "1 while events cannot be sent to AMQP"),
-            redis_failing: add(own, "redis_failing", "1 while Redis cannot be written"),
+            broker_failing: add(own, "broker_failing", "1 while the outside broker cannot be used"),
+            redis_failing: add(
+                own,
+                "redis_failing",
+                "1 while Redis cannot be written, or followed",
+            ),
             vehicles: add(own, "live_vehicles", "Vehicles that are being heard from"),
             trips: add(own, "live_trips", "Dated trips with a prediction"),
             cpu_secs,
@@ -98,6 +104,10 @@ impl Metrics {
 
     pub fn set_timetable_failing(&self, is_failing: bool) {
         self.timetable_failing.set(is_failing.into());
+    }
+
+    pub fn set_broker_failing(&self, is_failing: bool) {
+        self.broker_failing.set(is_failing.into());
     }
 
     pub fn set_events_failing(&self, is_failing: bool) {

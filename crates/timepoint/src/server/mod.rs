@@ -10,6 +10,7 @@ mod hub;
 pub mod leading;
 mod listener;
 mod metrics;
+mod question;
 mod recovery;
 mod signals;
 mod tasks;
@@ -24,6 +25,7 @@ pub use doors::{Addresses, Doors};
 pub use front::{Front, Live};
 pub use hub::{Hub, Input, NotStored, Pace, Pending, Refusals};
 pub use listener::{Listener, Stream};
+pub use question::Question;
 pub use tasks::Tasks;
 use timepoint_store::Store;
 

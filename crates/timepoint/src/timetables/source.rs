@@ -38,7 +38,8 @@ pub struct Stamp {
 
 impl Source {
     pub async fn load(&self, reading: &ReadingOptions) -> anyhow::Result<Loaded> {
-        let loaded = async { load(&self.fetch().await?.0, reading) };
+        let loaded =
+            async { load(&self.fetch().await?.0, runs_file(reading)?.as_deref(), reading) };
         loaded.await.with_context(|| format!("cannot load the timetable {self}"))
     }
 
@@ -79,12 +80,15 @@ pub fn runs_path(reading: &ReadingOptions) -> Option<PathBuf> {
     reading.side_files.as_ref().map(|folder| folder.join(gtfs::RUNS_FILE))
 }
 
-pub fn runs_file(reading: &ReadingOptions) -> anyhow::Result<Option<Vec<u8>>> {
+pub fn runs_file(reading: &ReadingOptions) -> anyhow::Result<Option<Bytes>> {
     runs_path(reading).map_or(Ok(None), |path| files::read_if_there(&path))
 }
 
-pub fn load(zip: &Bytes, reading: &ReadingOptions) -> anyhow::Result<Loaded> {
-    let runs = runs_file(reading)?;
+pub fn load(
+    zip: &Bytes,
+    runs_file: Option<&[u8]>,
+    reading: &ReadingOptions,
+) -> anyhow::Result<Loaded> {
     let bar = progress::bar("Reading the timetable", 0);
     let progress = |file: &str, read, size| {
         bar.set_length(size);
@@ -94,7 +98,7 @@ pub fn load(zip: &Bytes, reading: &ReadingOptions) -> anyhow::Result<Loaded> {
     let options = LoadOptions {
         encoding: reading.text.encoding,
         progress: Some(&progress),
-        runs_file: runs.as_deref(),
+        runs_file,
         guaranteed_wait_secs: reading.guaranteed_wait,
     };
     Ok(block_in_place(|| gtfs::load(zip, options))?)

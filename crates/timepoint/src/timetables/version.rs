@@ -17,6 +17,8 @@ use crate::cli::ReadingOptions;
 pub struct Version {
     pub id: String,
     pub zip: Bytes,
+    /// Prague's runs file, as it was when this was made.
+    pub runs: Option<Bytes>,
     pub reading: ReadingOptions,
     /// A file is read when somebody first asks for its rows.
     sheets: Mutex<HashMap<&'static str, Arc<Sheet>>>,
@@ -25,12 +27,15 @@ pub struct Version {
 impl Version {
     /// A new runs file makes a new version, since it changes the duties.
     pub fn new(zip: Bytes, reading: &ReadingOptions) -> anyhow::Result<Self> {
-        let runs = source::runs_file(reading)?.unwrap_or_default();
-        let id = hex::encode(
-            &block_in_place(|| Sha256::new().chain_update(&zip).chain_update(runs).finalize())
-                [..12],
-        );
-        Ok(Self { id, zip, reading: reading.clone(), sheets: Mutex::default() })
+        let runs = source::runs_file(reading)?;
+        let hash =
+            || Sha256::new().chain_update(&zip).chain_update(runs.as_deref().unwrap_or_default());
+        let id = hex::encode(&block_in_place(hash).finalize()[..12]);
+        Ok(Self::known(id, zip, runs, reading.clone()))
+    }
+
+    pub fn known(id: String, zip: Bytes, runs: Option<Bytes>, reading: ReadingOptions) -> Self {
+        Self { id, zip, runs, reading, sheets: Mutex::default() }
     }
 
     pub async fn stored(
@@ -38,17 +43,15 @@ impl Version {
         id: &str,
         reading: &ReadingOptions,
     ) -> anyhow::Result<(Self, Timetable)> {
-        let zip = store.timetable_zip(id).await?;
-        let timetable = source::load(&zip, reading)?.timetable;
-        Ok((
-            Self { id: id.into(), zip, reading: reading.clone(), sheets: Mutex::default() },
-            timetable,
-        ))
+        let (zip, runs) = (store.timetable_zip(id).await?, source::runs_file(reading)?);
+        let timetable = source::load(&zip, runs.as_deref(), reading)?.timetable;
+        Ok((Self::known(id.into(), zip, runs, reading.clone()), timetable))
     }
 
     /// Loads one that has just been published, and logs what is wrong with it.
     pub fn load(&self) -> anyhow::Result<Timetable> {
-        let Loaded { timetable, problems } = source::load(&self.zip, &self.reading)?;
+        let Loaded { timetable, problems } =
+            source::load(&self.zip, self.runs.as_deref(), &self.reading)?;
         if let Some(first) = problems.listed.first() {
             let count = problems.count;
             tracing::warn!(

@@ -1,5 +1,7 @@
 //! The line that a vehicle follows.
 
+use serde::{Deserialize, Serialize};
+
 use super::position::{Plane, Position, Vector};
 
 /// Points closer than this are one point, so that every segment has a direction.
@@ -10,7 +12,7 @@ const SAME_PASS_M: f64 = 15.0;
 const SAFE_SKIP: f64 = 0.8;
 
 /// A line of at least two points, measured along its length.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Path {
     points: Box<[Position]>,
     along_m: Box<[f64]>,
