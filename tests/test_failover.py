@@ -56,7 +56,7 @@ def test_a_leader_outlasts_a_restart_of_the_database(serve, postgres):
 def test_a_leader_whose_writes_stall_gives_up_the_lease(serve, postgres):
     server = serve("--database", url := postgres.new_database())
     with postgres.session(url) as ask, Paho(server.mqtt_port, TOKEN) as device:
-        ask("BEGIN; LOCK TABLE counters; SELECT 1")
+        ask("BEGIN; LOCK TABLE journal; SELECT 1")
         device.publish("V1", fix(0, "08:04:00"), qos=0)
         leases = (
             "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND mode = 'ExclusiveLock'"
