@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use timepoint_engine::{Description, LiveTrip, Snapshot};
 use timepoint_timetable::{
-    Call, DatedTrip, Pattern, Route, Schedule, StopIdx, Timetable, UnixTime,
+    Call, DatedTrip, Pattern, Route, Schedule, ServiceDate, StopIdx, Timetable, UnixTime,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -138,6 +138,12 @@ impl<'a> Departure<'a> {
         named.unwrap_or(&timetable.stops[self.schedule.pattern.last().stop].name)
     }
 
+    /// Prague's codes for what riders can change to at the headsign.
+    pub fn headsign_icons(&self) -> Option<&'a str> {
+        let (call, trip) = (self.stop_call(), self.schedule.trip);
+        if call.headsign.is_some() { &call.headsign_icons } else { &trip.headsign_icons }.as_deref()
+    }
+
     pub fn has_left(&self) -> bool {
         self.live.is_some_and(|trip| self.call < trip.next_call)
     }
@@ -186,15 +192,44 @@ pub fn departures<'a>(
         let tracked = live.iter().filter_map(|trip| Departure::predicted(trip, call, snapshot));
         found.extend(tracked.filter(|row| is_expected(row, period, mode, now)));
 
-        let (soonest, latest) = pattern.reach_secs[call];
-        let starts = *period.start() - i64::from(latest)..=*period.end() - i64::from(soonest);
-        let planned = days.iter().flat_map(|&day| timetable.starting(pattern, day, starts.clone()));
+        let planned = may_call(pattern, call, &days, period, timetable);
         let untracked =
             planned.filter(|schedule| !live.iter().any(|trip| stands_for(trip, schedule)));
         let rows = untracked.map(|schedule| Departure::planned(schedule, call, snapshot));
         found.extend(rows.filter(|row| period.contains(&row.predicted.of(mode))));
     }
     found
+}
+
+/// The same for one stop by the timetable alone.
+pub fn scheduled_departures<'a>(
+    snapshot: &'a Snapshot,
+    stop: StopIdx,
+    period: &RangeInclusive<UnixTime>,
+) -> Vec<Departure<'a>> {
+    let timetable = &*snapshot.timetable;
+    let days: Vec<_> = timetable.days_during(period).collect();
+    let calls =
+        timetable.stops[stop].calls.iter().map(|&(it, call)| (&timetable.patterns[it], call));
+    let boarding = calls.filter(|&(pattern, call)| Mode::Departures.includes(pattern, call));
+    let rows = boarding.flat_map(|(pattern, call)| {
+        let planned = may_call(pattern, call, &days, period, timetable);
+        planned.map(move |schedule| Departure::planned(schedule, call, snapshot))
+    });
+    rows.filter(|row| period.contains(&row.scheduled.departure)).collect()
+}
+
+/// The trips that start at a time from which they could be at a call within `period`.
+fn may_call<'a>(
+    pattern: &'a Pattern,
+    call: usize,
+    days: &[(ServiceDate, UnixTime)],
+    period: &RangeInclusive<UnixTime>,
+    timetable: &'a Timetable,
+) -> impl Iterator<Item = Schedule<'a>> {
+    let (soonest, latest) = pattern.reach_secs[call];
+    let starts = *period.start() - i64::from(latest)..=*period.end() - i64::from(soonest);
+    days.iter().flat_map(move |&day| timetable.starting(pattern, day, starts.clone()))
 }
 
 /// It differs whenever the live data for these stops does, and costs far less than a board.

@@ -1,6 +1,8 @@
 //! A working is a vehicle on one of its trips: the one that its run is on, or a later one.
 
-use timepoint_engine::{LiveRun, LiveTrip, LiveVehicle, Snapshot, Stage, StopStatus, Whereabouts};
+use timepoint_engine::{
+    LiveCall, LiveRun, LiveTrip, LiveVehicle, Snapshot, Stage, StopStatus, Whereabouts,
+};
 use timepoint_timetable::{Route, Schedule};
 
 /// This long before its departure, a vehicle at its first stop is there for riders.
@@ -77,6 +79,16 @@ impl<'a> Working<'a> {
             Some((Whereabouts::OnRoute, StopStatus::StoppedAt)) => Standing::AtStop,
             Some((Whereabouts::OnRoute, _)) => Standing::OnRoute,
         }
+    }
+
+    /// Whether it is this vehicle that riders are shown for the trip.
+    pub fn leads(&self, snapshot: &Snapshot) -> bool {
+        snapshot.trip(self.schedule.dated).is_some_and(|it| it.vehicle() == Some(&self.vehicle.id))
+    }
+
+    /// The observed or predicted times, if the vehicle stops there.
+    pub fn live_call(&self, call: usize) -> Option<&'a LiveCall> {
+        self.trip.filter(|_| !self.is_cancelled)?.call(call).filter(|it| !it.skipped)
     }
 
     pub fn has_begun(&self) -> bool {

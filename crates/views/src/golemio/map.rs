@@ -12,7 +12,7 @@ use super::{ApiError, Scene, names};
 use crate::workings::{Standing, Working};
 
 /// As far as a web map goes.
-const LATITUDE_LIMIT: f64 = 85.051_128_78;
+pub(super) const LATITUDE_LIMIT: f64 = 85.051_128_78;
 
 #[derive(Default)]
 pub struct Map {

@@ -7,6 +7,7 @@
 mod board;
 mod board_query;
 mod board_reply;
+pub mod caches;
 mod error;
 mod events;
 mod icons;

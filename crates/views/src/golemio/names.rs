@@ -14,6 +14,8 @@ pub const MODES: [(&str, u16); 7] = [
     ("trolleybus", Route::TROLLEYBUS),
 ];
 
+pub const CANCELLED: &str = "canceled";
+
 pub fn mode(route: &Route) -> &'static str {
     MODES
         .iter()
@@ -23,7 +25,7 @@ pub fn mode(route: &Route) -> &'static str {
 
 pub fn state(working: &Working<'_>) -> &'static str {
     match working.standing() {
-        Standing::Cancelled => "canceled",
+        Standing::Cancelled => CANCELLED,
         Standing::Upcoming => "before_track_delayed",
         Standing::Waiting if working.delay_secs() > Some(0) => "before_track_delayed",
         Standing::Waiting => "before_track",

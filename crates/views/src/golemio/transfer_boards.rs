@@ -202,8 +202,7 @@ fn rows<'a>(
 fn row<'a>(transfers: &[Transfer<'a>], scene: Scene<'a>) -> impl serde::Serialize + use<'a> {
     let (Transfer { departure: row, is_guaranteed }, timetable) =
         (&transfers[0], scene.timetable());
-    let (route, call, trip) = (row.route(timetable), row.stop_call(), row.schedule.trip);
-    let codes = if call.headsign.is_some() { &call.headsign_icons } else { &trip.headsign_icons };
+    let (route, trip) = (row.route(timetable), row.schedule.trip);
     object! {
         departure_timestamp: object! { minutes: list(transfers, |it| Minutes(json::minutes(&it.departure, scene.now))) },
         route: object! { short_name: &*route.name, r#type: route.route_type },
@@ -214,7 +213,7 @@ fn row<'a>(transfers: &[Transfer<'a>], scene: Scene<'a>) -> impl serde::Serializ
             is_wheelchair_accessible: row.is_wheelchair_accessible(scene.snapshot),
             is_guaranteed_transfer: *is_guaranteed,
         },
-        icons: icons(codes.as_deref(), row.schedule.pattern.last().stop, route, timetable),
+        icons: icons(row.headsign_icons(), row.schedule.pattern.last().stop, route, timetable),
         substitution_text: (),
     }
 }

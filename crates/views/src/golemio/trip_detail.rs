@@ -88,11 +88,7 @@ pub fn vehicle_detail(scene: Scene<'_>, request: Request<'_>) -> Reply {
         // One offset serves the whole trip, as it does in the timetable.
         let clock = move |time: UnixTime| json::clock(time - schedule.day_origin());
         stop_times(schedule.pattern, timetable, move |call| {
-            let live = working
-                .trip
-                .filter(|_| !working.is_cancelled)
-                .and_then(|trip| trip.call(call))
-                .filter(|it| !it.skipped);
+            let live = working.live_call(call);
             object! {
                 arrival_time: clock(schedule.arrival(call)),
                 departure_time: clock(schedule.departure(call)),
