@@ -22,7 +22,7 @@ TRIP = {
 
 @pytest.fixture
 def agency(serve, redis):
-    return Agency(serve("--redis", redis.url, now="08:00:00")).register()
+    return Agency(serve("--redis", redis.url, "--no-golemio-caches", now="08:00:00")).register()
 
 
 def under_way(agency, redis):
@@ -138,7 +138,7 @@ def test_a_redis_that_is_flushed_paused_or_dead_holds_nothing_back_and_is_healed
 def test_a_restart_clears_up_its_own_keys_and_no_others(serve, redis):
     others = {"vehicle:V1:current_run": "theirs", "bus:run:theirs": "too"}
     redis.client.mset(others)
-    options = ["--redis", redis.url, "--redis-prefix", "bus:"]
+    options = ["--redis", redis.url, "--redis-prefix", "bus:", "--no-golemio-caches"]
     agency = Agency(serve(*options, now="08:00:00")).register()
     run = agency.create()
     eventually(lambda: redis.client.get("bus:vehicle:V1:current_run") == run)

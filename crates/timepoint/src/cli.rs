@@ -45,6 +45,8 @@ pub enum Command {
     Backup(BackupOptions),
     /// Copy a stopped server's data folder into an empty PostgreSQL database
     CopyData(DataOptions),
+    /// Have the running server rebuild Golemio's slow caches in Redis, and wait until it has
+    EnsureCache(EnsureCacheOptions),
 }
 
 #[derive(Args)]
@@ -91,6 +93,9 @@ pub struct ServeOptions {
     /// What to put before every Redis key, so that several agencies can share a server
     #[arg(long, value_name = "TEXT", default_value = "")]
     pub redis_prefix: String,
+    /// Leave Golemio's caches, which are large, out of Redis
+    #[arg(long, value_parser = BoolishValueParser::new())]
+    pub no_golemio_caches: bool,
     #[command(flatten)]
     pub tcp: TcpOptions,
     /// A GTFS-Realtime VehiclePositions feed to poll
@@ -229,6 +234,16 @@ pub struct BackupOptions {
     pub destination: PathBuf,
     #[command(flatten)]
     pub folder: DataOptions,
+}
+
+#[derive(Args)]
+pub struct EnsureCacheOptions {
+    /// The server's Redis
+    #[arg(long, value_name = "URL")]
+    pub redis: String,
+    /// The server's prefix
+    #[arg(long, value_name = "TEXT", default_value = "")]
+    pub redis_prefix: String,
 }
 
 #[derive(Args)]

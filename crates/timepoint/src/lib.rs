@@ -56,6 +56,7 @@ pub fn run() -> anyhow::Result<()> {
             Command::Check(options) => commands::check::run(options).await,
             Command::Token(options) => commands::token::run(options).await,
             Command::ImportFleet(options) => commands::import_fleet::run(options).await,
+            Command::EnsureCache(options) => commands::ensure_cache::run(options).await,
             Command::Backup(options) => commands::backup::run(options).await,
         }
     })

@@ -6,6 +6,7 @@ pub mod check;
 pub mod copy_data;
 mod data;
 pub mod demo;
+pub mod ensure_cache;
 pub mod import_fleet;
 pub mod replay;
 mod replica;

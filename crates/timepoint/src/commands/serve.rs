@@ -48,7 +48,7 @@ pub async fn run(options: ServeOptions) -> anyhow::Result<()> {
         options.server.now.map_or(Ok(Clock::default()), |now| now.clock(&timetable.zone))
     });
     let (opened, hub) = (opened.await?, server.hub.clone());
-    if let Some(amqp) = amqp {
+    if let Some(amqp) = amqp.clone() {
         store.open_outbox().await?;
         server.spawn(events::publish(amqp, hub.clone()));
     }
@@ -60,6 +60,9 @@ pub async fn run(options: ServeOptions) -> anyhow::Result<()> {
     ));
     if let Some(redis) = redis {
         redis.mirror(&mut server, &live);
+        if !options.no_golemio_caches {
+            redis.mirror_golemio(amqp, &mut server, &live);
+        }
     }
     if let Some(broker) = broker {
         server.spawn(outside_broker::subscribe(broker, hub.clone()));

@@ -9,6 +9,7 @@ use axum::response::IntoResponse;
 use timepoint_views::golemio::{self as views, ApiError, MapQuery, Request, Scene};
 use tokio::task::block_in_place;
 
+use super::Moment;
 use crate::http::{Call, Failure, Reply, Route, gzip};
 use crate::server::Question;
 
@@ -36,17 +37,9 @@ pub fn look<T>(
     call: &Call,
     view: impl FnOnce(Scene<'_>, Request<'_>) -> Result<T, ApiError>,
 ) -> Result<T, Failure> {
-    let ((snapshot, now), registry, side) =
-        (call.live()?.now(), call.front().registrar.current(), call.front().side.load());
-    let scene = Scene {
-        snapshot: &snapshot,
-        alerts: &registry.alerts,
-        presets: &registry.presets,
-        side: &side.data,
-        now,
-    };
+    let moment = Moment::now(call.front(), call.live()?);
     Ok(view(
-        scene,
+        moment.scene(),
         Request { id: &call.parameter, query: call.head.uri.query().unwrap_or_default() },
     )?)
 }

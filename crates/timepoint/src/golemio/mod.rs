@@ -5,6 +5,7 @@ mod answers;
 mod batch;
 mod dpp;
 mod jis;
+mod moment;
 mod mpvnet;
 pub mod side_files;
 mod streams;
@@ -14,6 +15,7 @@ mod xml;
 
 use answers::{Caching, LIVE, STATIC};
 use axum::http::StatusCode;
+pub use moment::Moment;
 use timepoint_views::golemio::{self as views, lookups};
 
 use crate::access::Roles;

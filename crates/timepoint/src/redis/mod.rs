@@ -2,6 +2,7 @@
 
 mod contracts;
 mod databus;
+pub mod golemio;
 mod keys;
 mod link;
 mod live;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use timepoint_timetable::{StopIdx, UnixTime};
+use timepoint_timetable::StopIdx;
 
 use super::{Json, Utc, route_type};
 use crate::departures::{Departure, scheduled_departures};
@@ -12,14 +12,14 @@ use crate::golemio::json::{self, list, object};
 const PAST_SECS: i64 = 3 * 3600;
 const AHEAD_SECS: i64 = 7 * 3600;
 
-/// Each with its time. A stop with none has an empty object, which tells it from an unknown stop.
-pub fn at(stop: StopIdx, scene: Scene<'_>) -> Vec<(UnixTime, Json)> {
+/// Each with its Unix time. A stop with none has an empty object, which tells it from an unknown stop.
+pub fn at(stop: StopIdx, scene: Scene<'_>) -> Vec<(i64, Json)> {
     let period = scene.now - PAST_SECS..=scene.now + AHEAD_SECS;
     let rows = scheduled_departures(scene.snapshot, stop, &period);
     if rows.is_empty() {
-        return vec![(scene.now, b"{}".into())];
+        return vec![(scene.now.0, b"{}".into())];
     }
-    list(rows, |it| (it.scheduled.departure, row(&it, scene)))
+    list(rows, |it| (it.scheduled.departure.0, row(&it, scene)))
 }
 
 fn row(row: &Departure<'_>, scene: Scene<'_>) -> Json {

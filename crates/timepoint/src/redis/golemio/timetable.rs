@@ -1,0 +1,174 @@
+//! The lane of what follows the timetable, the side files and the alerts.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use timepoint_timetable::{Timetable, UnixTime};
+use timepoint_views::golemio::Scene;
+use timepoint_views::golemio::caches::{Fields, Json, config, departures, duties, stops, trips};
+use tokio::task::block_in_place;
+
+use super::ensure::SlowLane;
+use super::lifetimes::{self, DEPARTURES_SECS, TRIP_STOPS_SECS};
+use super::pieces::in_pieces;
+use super::sets::ActiveSet;
+use super::{keys, static_files};
+use crate::golemio::Moment;
+use crate::golemio::side_files::SideFiles;
+use crate::redis::link::Link;
+use crate::redis::mirror::Lane;
+use crate::redis::records::Changes;
+use crate::server::{Hub, Live};
+
+const REFRESH_SECS: i64 = 3600;
+/// What expires at night is written again so long before.
+const MARGIN_SECS: i64 = 60;
+
+#[derive(Default)]
+pub struct TimetableCaches {
+    stops: ActiveSet,
+    infotexts: ActiveSet,
+    written: Written,
+    /// What a new timetable or a new day may leave over.
+    claimed: BTreeSet<String>,
+    claimed_files: BTreeSet<String>,
+}
+
+/// What Redis's keys were made from.
+#[derive(Default)]
+struct Written {
+    infotexts: Option<[Fields; 2]>,
+    source: Option<(Arc<Timetable>, Arc<SideFiles>)>,
+    good_until: Option<UnixTime>,
+    version_id: Option<String>,
+}
+
+impl Lane for TimetableCaches {
+    const NAME: &str = "Golemio's timetable caches";
+    const INFIX: &str = "golemio:timetable:";
+    const PASS_EVERY: Duration = Duration::from_secs(1);
+
+    fn forget_written(&mut self) {
+        self.rebuild();
+        self.stops.forget_written();
+        self.infotexts.forget_written();
+        // The next link finds in Redis what is still ours.
+        (self.claimed, self.claimed_files) = Default::default();
+    }
+
+    async fn pass(&mut self, link: &mut Link, hub: &Hub, live: &Live) -> anyhow::Result<()> {
+        let moment = Moment::now(&hub.front, live);
+        let (scene, timetable, written) =
+            (moment.scene(), &moment.snapshot.timetable, &mut self.written);
+        let infotexts = block_in_place(|| config::infotexts(scene));
+        if written.infotexts.as_ref() != Some(&infotexts) {
+            self.infotexts.swap(link, keys::INFOTEXTS, keys::INFOTEXTS_PARTS, &infotexts).await?;
+            written.infotexts = Some(infotexts);
+        }
+        let mut last = link.changes();
+        let before = written.source.replace((timetable.clone(), moment.side.clone()));
+        if !before
+            .is_some_and(|it| Arc::ptr_eq(&it.0, timetable) && Arc::ptr_eq(&it.1, &moment.side))
+        {
+            let (mut changes, stops) = (link.changes(), block_in_place(|| stops::all(scene)));
+            let key = changes.key(keys::NOT_PUBLIC);
+            changes.commands().set(key, config::not_public(&scene.side.not_public));
+            link.write(changes).await?;
+            self.stops.swap(link, keys::STOPS, keys::STOPS_PARTS, &stops).await?;
+            written.good_until = None;
+        }
+        if written.good_until < Some(scene.now) {
+            let nightly_secs = lifetimes::nightly_secs(scene.now, &timetable.zone);
+            let mut claimed = BTreeSet::new();
+            write_boards(link, scene, &mut claimed).await?;
+            write_duties(link, scene, nightly_secs, &mut claimed).await?;
+            replace(&mut self.claimed, claimed, &mut last);
+            written.good_until = Some(scene.now + REFRESH_SECS.min(nightly_secs - MARGIN_SECS));
+        }
+        let version = live.version();
+        if written.version_id.as_ref() != Some(&version.id) {
+            let claimed = static_files::write(link, &version.zip).await?;
+            replace(&mut self.claimed_files, claimed, &mut last);
+            written.version_id = Some(version.id.clone());
+        }
+        link.finish(last).await
+    }
+}
+
+impl SlowLane for TimetableCaches {
+    fn rebuild(&mut self) {
+        self.written = Written::default();
+    }
+}
+
+fn replace(claimed: &mut BTreeSet<String>, wanted: BTreeSet<String>, changes: &mut Changes) {
+    claimed.difference(&wanted).for_each(|key| changes.delete(key));
+    *claimed = wanted;
+}
+
+async fn write_boards(
+    link: &mut Link,
+    scene: Scene<'_>,
+    claimed: &mut BTreeSet<String>,
+) -> anyhow::Result<()> {
+    let timetable = &*scene.snapshot.timetable;
+    let current = block_in_place(|| Vec::from_iter(trips::current(scene)));
+    in_pieces(link, &current, |changes, &trip| {
+        let key = changes.key(&keys::trip_stops(&timetable.trips[trip].id));
+        changes.commands().set_ex(key, trips::stops(trip, timetable), TRIP_STOPS_SECS as u64);
+    })
+    .await?;
+    let stops: Vec<_> =
+        timetable.stops.named().filter_map(|(id, _)| timetable.stops.find(id)).collect();
+    in_pieces(link, &stops, |changes, &stop| {
+        let (key, rows) =
+            (keys::departures(&timetable.stops[stop].id), departures::at(stop, scene));
+        let whole = changes.claim(&key);
+        changes
+            .commands()
+            .unlink(&whole)
+            .zadd_multiple(&whole, &rows)
+            .expire(&whole, DEPARTURES_SECS);
+        claimed.insert(key);
+    })
+    .await
+}
+
+async fn write_duties(
+    link: &mut Link,
+    scene: Scene<'_>,
+    nightly_secs: i64,
+    claimed: &mut BTreeSet<String>,
+) -> anyhow::Result<()> {
+    let timetable = &*scene.snapshot.timetable;
+    let mut set = |changes: &mut Changes, entry: Option<(String, Json)>, secs: Option<i64>| {
+        let Some((key, json)) = entry else { return };
+        let whole = changes.claim(&key);
+        match secs {
+            Some(secs) => changes.commands().set_ex(whole, json, secs as u64),
+            None => changes.commands().set(whole, json),
+        };
+        claimed.insert(key);
+    };
+    let (runs, numbers, cis) = block_in_place(|| {
+        let (runs, numbers) = (duties::runs(timetable), duties::numbers(timetable));
+        (Vec::from_iter(runs), Vec::from_iter(numbers), duties::CisNumbers::new(scene))
+    });
+    in_pieces(link, &runs, |changes, &(route_id, number)| {
+        let run = duties::run(route_id, number, scene);
+        set(changes, run.map(|(line, json)| (keys::run(line, number), json)), Some(nightly_secs));
+    })
+    .await?;
+    let blocks: Vec<_> = timetable.blocks.named().collect();
+    in_pieces(link, &blocks, |changes, (id, trips)| {
+        let block = duties::block(trips, &cis, scene);
+        set(changes, block.map(|json| (keys::block(id), json)), Some(nightly_secs));
+    })
+    .await?;
+    in_pieces(link, &numbers, |changes, &(licence, number)| {
+        let trip = duties::numbered(licence, number, scene);
+        set(changes, trip.map(|json| (keys::regional_trip(licence, number), json)), None);
+    })
+    .await
+}
