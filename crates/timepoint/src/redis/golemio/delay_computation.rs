@@ -1,14 +1,12 @@
 //! The lane of each live trip's times and path, which are large and seldom change.
 
-use std::collections::hash_map::Entry;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use timepoint_timetable::{DatedTrip, Schedule, Timetable};
 use timepoint_views::golemio::Scene;
 use timepoint_views::golemio::caches::{Json, trips, vehicles};
-use tokio::task::block_in_place;
 
 use super::ensure::SlowLane;
 use super::keys;
@@ -52,7 +50,7 @@ impl Lane for DelayComputations {
             None => *self.has_json.insert(has_json(link).await?),
         };
         let now = Instant::now();
-        in_pieces(link, &block_in_place(|| wanted(moment.scene())), |changes, schedule| {
+        in_pieces(link, &wanted(moment.scene()), |changes, schedule| {
             let renewed = before.remove(&schedule.dated);
             let recent = renewed.filter(|&time| now < time + RENEW_EVERY);
             self.renewed.insert(schedule.dated, recent.unwrap_or(now));
@@ -73,19 +71,13 @@ impl SlowLane for DelayComputations {
     }
 }
 
-/// One for each trip id: of several laps, the earliest.
+/// The earliest first, and one for each trip id, however many laps are live.
 fn wanted(scene: Scene<'_>) -> Vec<Schedule<'_>> {
-    let mut by_id = HashMap::default();
-    for schedule in vehicles::workings(scene).into_iter().map(|it| it.schedule) {
-        match by_id.entry(&schedule.trip.id) {
-            Entry::Vacant(place) => drop(place.insert(schedule)),
-            Entry::Occupied(mut other) if schedule.dated < other.get().dated => {
-                other.insert(schedule);
-            }
-            Entry::Occupied(_) => {}
-        }
-    }
-    by_id.into_values().collect()
+    let mut trips: Vec<_> = vehicles::workings(scene).iter().map(|it| it.schedule).collect();
+    trips.sort_unstable_by_key(|it| it.dated);
+    let mut ids = HashSet::default();
+    trips.retain(|it| ids.insert(&it.trip.id));
+    trips
 }
 
 async fn has_json(link: &mut Link) -> anyhow::Result<bool> {

@@ -1,24 +1,23 @@
 //! The GTFS-Realtime feeds, as they are served, and their times.
 
 use timepoint_views::gtfs_realtime::{FeedKind, Format};
-use tokio::task::block_in_place;
 
 use super::keys;
 use crate::redis::link::Link;
 use crate::server::{Front, Live};
 
-/// One transaction has them all, so that they agree.
 pub async fn write(link: &mut Link, front: &Front, live: &Live) -> anyhow::Result<()> {
     let edition = front.editions.current(live, &front.registrar.current().alerts);
-    let mut changes = link.changes();
     for kind in FeedKind::ALL {
+        let mut changes = link.changes();
         let body = front.editions.body(&edition, (kind, Format::Protobuf), false).await?;
         let feeds = changes.key(keys::FEEDS);
         let [in_millis, in_secs] = keys::feed_times(kind.name()).map(|key| changes.key(&key));
         // Golemio reads the field as text, with one character for each byte.
-        let text = block_in_place(|| encoding_rs::mem::decode_latin1(&body));
+        let text = encoding_rs::mem::decode_latin1(&body);
         let writes = changes.commands().hset(feeds, keys::feed_field(kind.name()), &*text);
         writes.set(in_millis, edition.time.0 * 1000).set(in_secs, edition.time.0);
+        link.write(changes).await?;
     }
-    link.write(changes).await
+    Ok(())
 }

@@ -45,8 +45,13 @@ pub fn regional_trip(licence: u32, number: u32) -> String {
     format!("vpRegionalBusGtfsLookup:{licence}_{number}")
 }
 
+/// What names a working within a key.
+pub fn pair(vehicle_id: &str, trip_id: &str) -> String {
+    [vehicle_id, "-", trip_id].concat()
+}
+
 pub fn stop_times(vehicle_id: &str, trip_id: &str) -> String {
-    format!("vpPublicStopTimeCache:{vehicle_id}-{trip_id}")
+    format!("vpPublicStopTimeCache:{}", pair(vehicle_id, trip_id))
 }
 
 pub fn departures(stop_id: &str) -> String {
@@ -79,8 +84,8 @@ pub fn trip(set: &str, trip_id: &str) -> String {
     [set, ":trip-", trip_id].concat()
 }
 
-pub fn future_vehicle(set: &str, vehicle_id: &str, trip_id: &str) -> [String; 2] {
-    [":future-vehicle-", ":future-trip-"].map(|kind| [set, kind, vehicle_id, "-", trip_id].concat())
+pub fn future_vehicle(set: &str, pair: &str) -> String {
+    [set, ":future-vehicle-", pair].concat()
 }
 
 pub fn future_trip(set: &str, trip_id: &str) -> String {

@@ -1,7 +1,6 @@
 //! Writes a large cache a piece at a time, so that neither we nor Redis hold or wait for all of it.
 
 use redis::Arg;
-use tokio::task::block_in_place;
 
 use crate::redis::link::Link;
 use crate::redis::records::Changes;
@@ -18,16 +17,14 @@ pub async fn in_pieces<T: Sync>(
     let mut items = items.iter();
     while items.len() > 0 {
         let (mut changes, mut bytes) = (link.changes(), 0);
-        block_in_place(|| {
-            while bytes < PIECE_BYTES
-                && let Some(item) = items.next()
-            {
-                let before = changes.commands().len();
-                write(&mut changes, item);
-                let added = changes.commands().cmd_iter().skip(before);
-                bytes += added.flat_map(redis::Cmd::args_iter).map(|it| size(&it)).sum::<usize>();
-            }
-        });
+        while bytes < PIECE_BYTES
+            && let Some(item) = items.next()
+        {
+            let before = changes.commands().len();
+            write(&mut changes, item);
+            let added = changes.commands().cmd_iter().skip(before);
+            bytes += added.flat_map(redis::Cmd::args_iter).map(|it| size(&it)).sum::<usize>();
+        }
         link.write(changes).await?;
     }
     Ok(())

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::io::{Cursor, Read};
 
 use bytes::Bytes;
-use tokio::task::block_in_place;
 use zip::ZipArchive;
 
 use super::keys;
@@ -50,9 +49,7 @@ async fn copy(
     changes.commands().unlink(&partial);
     loop {
         let mut piece = Vec::with_capacity(PIECE_BYTES);
-        if let Err(error) =
-            block_in_place(|| file.by_ref().take(PIECE_BYTES as u64).read_to_end(&mut piece))
-        {
+        if let Err(error) = file.by_ref().take(PIECE_BYTES as u64).read_to_end(&mut piece) {
             return Ok(Err(error.to_string()));
         }
         changes.commands().append(&partial, &piece).expire(&partial, SET_SECS);

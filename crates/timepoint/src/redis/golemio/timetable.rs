@@ -7,7 +7,6 @@ use std::time::Duration;
 use timepoint_timetable::{Timetable, UnixTime};
 use timepoint_views::golemio::Scene;
 use timepoint_views::golemio::caches::{Fields, Json, config, departures, duties, stops, trips};
-use tokio::task::block_in_place;
 
 use super::ensure::SlowLane;
 use super::lifetimes::{self, DEPARTURES_SECS, TRIP_STOPS_SECS};
@@ -61,7 +60,7 @@ impl Lane for TimetableCaches {
         let moment = Moment::now(&hub.front, live);
         let (scene, timetable, written) =
             (moment.scene(), &moment.snapshot.timetable, &mut self.written);
-        let infotexts = block_in_place(|| config::infotexts(scene));
+        let infotexts = config::infotexts(scene);
         if written.infotexts.as_ref() != Some(&infotexts) {
             self.infotexts.swap(link, keys::INFOTEXTS, keys::INFOTEXTS_PARTS, &infotexts).await?;
             written.infotexts = Some(infotexts);
@@ -71,7 +70,7 @@ impl Lane for TimetableCaches {
         if !before
             .is_some_and(|it| Arc::ptr_eq(&it.0, timetable) && Arc::ptr_eq(&it.1, &moment.side))
         {
-            let (mut changes, stops) = (link.changes(), block_in_place(|| stops::all(scene)));
+            let (mut changes, stops) = (link.changes(), stops::all(scene));
             let key = changes.key(keys::NOT_PUBLIC);
             changes.commands().set(key, config::not_public(&scene.side.not_public));
             link.write(changes).await?;
@@ -113,7 +112,7 @@ async fn write_boards(
     claimed: &mut BTreeSet<String>,
 ) -> anyhow::Result<()> {
     let timetable = &*scene.snapshot.timetable;
-    let current = block_in_place(|| Vec::from_iter(trips::current(scene)));
+    let current = Vec::from_iter(trips::current(scene));
     in_pieces(link, &current, |changes, &trip| {
         let key = changes.key(&keys::trip_stops(&timetable.trips[trip].id));
         changes.commands().set_ex(key, trips::stops(trip, timetable), TRIP_STOPS_SECS as u64);
@@ -151,22 +150,19 @@ async fn write_duties(
         };
         claimed.insert(key);
     };
-    let (runs, numbers, cis) = block_in_place(|| {
-        let (runs, numbers) = (duties::runs(timetable), duties::numbers(timetable));
-        (Vec::from_iter(runs), Vec::from_iter(numbers), duties::CisNumbers::new(scene))
-    });
-    in_pieces(link, &runs, |changes, &(route_id, number)| {
+    in_pieces(link, &Vec::from_iter(duties::runs(timetable)), |changes, &(route_id, number)| {
         let run = duties::run(route_id, number, scene);
         set(changes, run.map(|(line, json)| (keys::run(line, number), json)), Some(nightly_secs));
     })
     .await?;
+    let cis = duties::CisNumbers::new(scene);
     let blocks: Vec<_> = timetable.blocks.named().collect();
     in_pieces(link, &blocks, |changes, (id, trips)| {
         let block = duties::block(trips, &cis, scene);
         set(changes, block.map(|json| (keys::block(id), json)), Some(nightly_secs));
     })
     .await?;
-    in_pieces(link, &numbers, |changes, &(licence, number)| {
+    in_pieces(link, &Vec::from_iter(duties::numbers(timetable)), |changes, &(licence, number)| {
         let trip = duties::numbered(licence, number, scene);
         set(changes, trip.map(|json| (keys::regional_trip(licence, number), json)), None);
     })

@@ -9,7 +9,6 @@ use timepoint_timetable::Timetable;
 use timepoint_views::golemio::Scene;
 use timepoint_views::golemio::caches::vehicles as values;
 use timepoint_views::workings::Working;
-use tokio::task::block_in_place;
 
 use super::lifetimes::{self, SET_SECS, STOP_TIMES_SECS};
 use super::pieces::in_pieces;
@@ -46,7 +45,7 @@ impl Lane for Vehicles {
         {
             ended.extend(std::mem::take(&mut self.stop_times.0).into_keys());
         }
-        let workings = block_in_place(|| in_order(scene));
+        let workings = in_order(scene);
         let nightly_secs = lifetimes::nightly_secs(scene.now, &timetable.zone);
         in_pieces(link, &workings, |changes, working| {
             let key = keys::stop_times(&working.vehicle.id, &working.schedule.trip.id);
@@ -94,17 +93,18 @@ async fn write_set(
     in_pieces(link, workings, |changes, working| {
         let (vehicle_id, trip_id) = (&*working.vehicle.id, &*working.schedule.trip.id);
         let (writes, json) = (changes.commands(), values::working(working, scene));
-        let (of_trip, own) = match working.run {
-            Some(_) => (keys::trip(&set, trip_id), vec![keys::vehicle(&set, vehicle_id)]),
-            None => (
-                keys::future_trip(&set, trip_id),
-                keys::future_vehicle(&set, vehicle_id, trip_id).into(),
-            ),
+        let (of_trip, own) = if working.run.is_some() {
+            (keys::trip(&set, trip_id), keys::vehicle(&set, vehicle_id))
+        } else {
+            let (pair, trips) = (keys::pair(vehicle_id, trip_id), &scene.snapshot.timetable.trips);
+            // Golemio's code looks for it among the trips' lists, where a trip may have that name.
+            if trips.find(&pair).is_none() {
+                writes.set_ex(keys::future_trip(&set, &pair), &json, SET_SECS as u64);
+            }
+            (keys::future_trip(&set, trip_id), keys::future_vehicle(&set, &pair))
         };
         writes.rpush(&of_trip, vehicle_id).expire(&of_trip, SET_SECS);
-        for key in own {
-            writes.set_ex(key, &json, SET_SECS as u64);
-        }
+        writes.set_ex(own, json, SET_SECS as u64);
     })
     .await?;
     let points: Vec<_> = (workings.iter())
