@@ -25,6 +25,8 @@ pub enum Standing {
     AtTerminal,
     /// On the route, but not yet seen to follow it.
     Joined,
+    /// Seen to follow it, but nobody has named the trip.
+    Guessed,
     Finished,
     UnderWay,
 }
@@ -40,7 +42,8 @@ pub struct Bid {
 impl Bid {
     /// A tie stays with the leader, so that the lead never flips to and fro.
     fn displaces(&self, leader: &Self) -> bool {
-        let has_passed_it = self.standing == Standing::UnderWay
+        let has_passed_it = matches!(self.standing, Standing::Guessed | Standing::UnderWay)
+            && self.standing == leader.standing
             && self.along_m > leader.along_m
             && self.advanced_at - leader.advanced_at > BROKEN_DOWN_SECS;
         self.standing > leader.standing || has_passed_it

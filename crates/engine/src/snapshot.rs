@@ -8,10 +8,10 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use rpds::{HashTrieMapSync, VectorSync};
 use serde::{Deserialize, Serialize};
-use timepoint_timetable::{DatedTrip, PatternIdx, Timetable, UnixTime};
+use timepoint_timetable::{DatedTrip, PatternIdx, RouteIdx, Timetable, UnixTime};
 
 use crate::lifecycle::{Run, RunId, RunState};
-use crate::{Fix, Occupancy, ServiceChange, StopStatus, TripChanges, Whereabouts, changes};
+use crate::{Fix, Occupancy, Reason, ServiceChange, StopStatus, TripChanges, Whereabouts, changes};
 
 #[derive(Clone, Debug)]
 pub struct Snapshot {
@@ -217,6 +217,10 @@ pub struct LiveVehicle {
     pub trips: Vec<Arc<LiveTrip>>,
     /// The line that it says it is on.
     pub line: Option<Arc<str>>,
+    /// The route that it says it is on, while it has no run.
+    pub route: Option<RouteIdx>,
+    /// Why it has its run, or none.
+    pub grounds: Reason,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -71,7 +71,8 @@ impl Timetable {
         self.schedule_from(dated, dated.date.origin(&self.zone))
     }
 
-    pub(crate) fn schedule_from(&self, dated: DatedTrip, day_origin: UnixTime) -> Schedule<'_> {
+    /// For a caller that knows the day's origin, which is slow to work out.
+    pub fn schedule_from(&self, dated: DatedTrip, day_origin: UnixTime) -> Schedule<'_> {
         let trip = &self.trips[dated.trip];
         let (pattern, times) = (&self.patterns[trip.pattern], &self.timings[trip.timing]);
         Schedule { dated, trip, pattern, times, start: day_origin + dated.start.secs() }

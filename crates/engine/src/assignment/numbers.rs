@@ -58,7 +58,7 @@ fn named<'a>(
         };
     let found =
         by_trip.filter(|trips| !trips.is_empty()).or_else(by_run).filter(|trips| !trips.is_empty());
-    found.ok_or(if hints.name_work() { Reason::UnknownTrip } else { Reason::NoTripHint })
+    found.ok_or(if hints.name_work() { Reason::UnknownTrip } else { Reason::TripUnclear })
 }
 
 /// A trip whose path the vehicle is on comes before any other, and then the one it is most on time for.

@@ -89,8 +89,7 @@ impl RunRequest {
             return Ok(nearest.dated);
         }
         let start = ServiceTime(nearest.dated.start.0 + (now - nearest.departure(0)) as i32);
-        let is_taken = |lap| context.claims.holds(lap) || context.leadership.has_bid(lap);
-        Ok(free_lap(DatedTrip { start, ..nearest.dated }, is_taken))
+        Ok(free_lap(DatedTrip { start, ..nearest.dated }, |lap| context.is_taken(lap)))
     }
 
     fn trip(&self, timetable: &Timetable, now: UnixTime) -> Result<TripIdx, RequestRefusal> {

@@ -3,18 +3,17 @@
 use std::sync::Arc;
 
 use timepoint_timetable::geometry::Position;
-use timepoint_timetable::{DatedTrip, Schedule, Timetable, UnixTime};
+use timepoint_timetable::{DatedTrip, RouteIdx, Schedule, Timetable, UnixTime};
 
 use super::dated_trip::{self, Taken};
-use super::numbers;
+use super::guess::{Guesser, Verdict};
+use super::{SAME_TERMINAL_M, numbers};
 use crate::fleet::Context;
 use crate::lifecycle::{Run, RunState};
 use crate::prediction::HORIZON_SECS;
 use crate::tracking::{Observation, Progress, Whereabouts};
 use crate::{Hints, Reason};
 
-/// A trip that starts within this of where another ends may be the same vehicle's next.
-const SAME_TERMINAL_M: f64 = 500.0;
 /// A vehicle that was given up on must move this far before the same trip is believed again.
 const MOVED_ON_M: f64 = 200.0;
 
@@ -22,7 +21,12 @@ const MOVED_ON_M: f64 = 200.0;
 pub struct Work {
     vehicle_id: Arc<str>,
     pub run: Option<Run>,
+    /// Why it has that run, or none.
+    pub grounds: Reason,
     hints: Hints,
+    pub guesser: Guesser,
+    /// A trip that it named, and that its movement contradicted.
+    pub set_aside: Option<DatedTrip>,
     /// A trip that the vehicle has named while still finishing its run. Both are followed.
     next: Option<(DatedTrip, Progress)>,
     /// Recently completed, or ended by a person.
@@ -36,7 +40,10 @@ impl Work {
         Self {
             vehicle_id,
             run: None,
+            grounds: Reason::TripUnclear,
             hints: Hints::default(),
+            guesser: Guesser::default(),
+            set_aside: None,
             next: None,
             finished: Vec::new(),
             given_up: None,
@@ -92,12 +99,25 @@ impl Work {
             self.end_on_request(seen, timetable, context);
         }
         let next = self.next.take_if(|_| self.run.as_ref().is_some_and(|run| run.state.is_final()));
-        let mut ended = self.take_ended(context);
+        let mut ended = self.take_ended(timetable, context);
         let mut reason = None;
         if self.run.is_none() && !has_driver {
             reason = self.begin(next, ended.as_ref(), seen, timetable, context).err();
             // A vehicle first seen at its last stop finishes with the same fix.
-            ended = ended.or_else(|| self.take_ended(context));
+            ended = ended.or_else(|| self.take_ended(timetable, context));
+        }
+        if !has_driver {
+            self.guesser.scope.take(hints, timetable);
+            let vehicle = (&self.vehicle_id, &self.finished[..]);
+            let verdict = self.guesser.weigh(self.run.as_ref(), seen, vehicle, timetable, context);
+            if let Some(verdict) = verdict {
+                let left = self.accept(verdict, seen.time, timetable, context);
+                return (self.grounds, ended.or(left));
+            }
+        }
+        if self.run.is_none() {
+            let of_hint = reason.filter(|_| self.hints.name_work());
+            self.grounds = of_hint.unwrap_or_else(|| self.guesser.why_no_trip());
         }
         let reason = match (&self.run, &ended) {
             (Some(_), _) if self.next.is_some() => Reason::FinishingPreviousTrip,
@@ -105,9 +125,38 @@ impl Work {
             (Some(run), Some(_)) if run.is_presumed => Reason::TripFinished,
             (Some(run), _) if !run.is_tracked() => Reason::RunUnconfirmed,
             (Some(run), _) => explain(run.progress.whereabouts()),
-            (None, _) => reason.unwrap_or(Reason::NotOnTrip),
+            (None, _) => reason.map_or(Reason::NotOnTrip, |_| self.grounds),
         };
         (reason, ended)
+    }
+
+    /// Returns the run that has given way.
+    fn accept(
+        &mut self,
+        verdict: Verdict,
+        time: UnixTime,
+        timetable: &Timetable,
+        context: &mut Context,
+    ) -> Option<Run> {
+        if let Some(run) = &mut self.run {
+            run.give_way(&timetable.schedule(run.trip), time, &mut context.events);
+            self.set_aside = if run.is_presumed { self.set_aside } else { Some(run.trip) };
+        }
+        let left = self.take_ended(timetable, context);
+        match verdict {
+            Verdict::Take(trip, progress, grounds) => {
+                self.open(None, grounds, trip, *progress, time, context);
+            }
+            Verdict::Leave => self.grounds = Reason::LeftTrip,
+        }
+        left
+    }
+
+    /// The route that riders are told of, while the vehicle has said no more and has no trip.
+    pub fn route_alone(&self) -> Option<RouteIdx> {
+        let is_shown =
+            self.run.is_none() && !self.hints.name_work() && self.grounds != Reason::Parked;
+        self.guesser.scope.route.filter(|_| is_shown)
     }
 
     pub fn hints(&self) -> &Hints {
@@ -131,6 +180,7 @@ impl Work {
         run.give_way(&timetable.schedule(run.trip), seen.time, &mut context.events);
         let trip = run.trip;
         self.note_finished(trip);
+        self.guesser.stand_down();
     }
 
     /// The hints have changed. One that names no running trip is set aside.
@@ -147,6 +197,7 @@ impl Work {
         match (named, &mut self.run) {
             (Ok(trip), Some(run)) if trip == run.trip => {
                 (run.is_presumed, self.next) = (false, None);
+                self.grounds = Reason::NamedByVehicle;
             }
             (Ok(trip), _) if self.next.as_ref().is_none_or(|(next, _)| *next != trip) => {
                 self.next = Some((trip, Progress::new(&timetable.schedule(trip), seen)));
@@ -161,13 +212,9 @@ impl Work {
         timetable: &Timetable,
         context: &Context,
     ) -> Result<DatedTrip, Reason> {
-        let is_claimed = |trip| context.leadership.has_bid(trip) || context.claims.holds(trip);
-        dated_trip::resolve(
-            &self.hints,
-            seen,
-            timetable,
-            &Taken { finished: &self.finished, is_claimed: &is_claimed },
-        )
+        let taken = Taken { finished: &self.finished, is_claimed: &|trip| context.is_taken(trip) };
+        let trip = dated_trip::resolve(&self.hints, seen, timetable, &taken)?;
+        if self.set_aside == Some(trip) { Err(Reason::HintContradicted) } else { Ok(trip) }
     }
 
     /// Starts a run: on the trip that the vehicle names, or else on the next of its duty.
@@ -181,12 +228,16 @@ impl Work {
     ) -> Result<(), Reason> {
         let fresh = |trip| (trip, Progress::new(&timetable.schedule(trip), seen));
         let named = next.map_or_else(|| self.resolve(seen, timetable, context).map(fresh), Ok);
-        let is_presumed = named.is_err();
+        let grounds = if named.is_ok() { Reason::NamedByVehicle } else { Reason::NextInDuty };
         let (trip, progress) = named.or_else(|reason| {
-            let goes_on = |run: &&Run| run.state == RunState::Completed && self.hints.name_work();
+            let goes_on = |run: &&Run| {
+                run.state == RunState::Completed && (run.is_presumed || self.hints.name_work())
+            };
             let completed = ended.filter(goes_on).ok_or(reason)?;
             let next = timetable.next_in_duty(&timetable.schedule(completed.trip));
-            let next = next.filter(|next| next.departure(0) <= seen.time + HORIZON_SECS);
+            let next = next.filter(|next| {
+                next.departure(0) <= seen.time + HORIZON_SECS && !context.claims.holds(next.dated)
+            });
             next.map(|next| fresh(next.dated)).ok_or(reason)
         })?;
         if let Some((_, place)) = self
@@ -197,7 +248,7 @@ impl Work {
         {
             return Err(Reason::NotOnTrip);
         }
-        self.open(None, trip, progress, seen.time, context).is_presumed = is_presumed;
+        self.open(None, grounds, trip, progress, seen.time, context);
         Ok(())
     }
 
@@ -205,6 +256,7 @@ impl Work {
     pub fn open(
         &mut self,
         operator_id: Option<Arc<str>>,
+        grounds: Reason,
         trip: DatedTrip,
         progress: Progress,
         time: UnixTime,
@@ -213,6 +265,10 @@ impl Work {
         if operator_id.is_some() {
             self.hints = Hints::default();
         }
+        let is_presumed = !matches!(grounds, Reason::SignedOn | Reason::NamedByVehicle);
+        self.set_aside = self.set_aside.filter(|_| is_presumed);
+        self.grounds = grounds;
+        self.guesser.note_begun();
         let mut run = Run {
             id: context.next_run_id(time),
             vehicle_id: self.vehicle_id.clone(),
@@ -221,7 +277,7 @@ impl Work {
             due_out: context.snapshot.timetable.schedule(trip).departure(0),
             state: RunState::Requested,
             since: time,
-            is_presumed: false,
+            is_presumed,
             progress,
         };
         run.open(&mut context.events);
@@ -247,7 +303,18 @@ impl Work {
             let is_hinted = |trip: &DatedTrip| {
                 self.hints.trip_id.as_ref() == Some(&timetable.trips[trip.trip].id)
             };
-            run.is_presumed = !is_hinted(&run.trip) && self.finished.iter().any(is_hinted);
+            self.set_aside = self.set_aside.filter(|trip| *trip != run.trip);
+            let is_spent = self.finished.iter().chain(&self.set_aside).any(is_hinted);
+            run.is_presumed =
+                !run.has_driver() && (!self.hints.name_work() || !is_hinted(&run.trip) && is_spent);
+            self.grounds = match (run.has_driver(), run.is_presumed) {
+                (true, _) => Reason::SignedOn,
+                (false, false) => Reason::NamedByVehicle,
+                (false, true) => Reason::MatchedByMovement,
+            };
+            if let Some(seen) = seen.filter(|_| run.is_presumed) {
+                self.guesser.resume(run, seen, timetable);
+            }
             context.add_run(run);
         }
         self.run = run;
@@ -258,12 +325,16 @@ impl Work {
     }
 
     /// Lets go of the run if it has ended.
-    pub fn take_ended(&mut self, context: &mut Context) -> Option<Run> {
+    pub fn take_ended(&mut self, timetable: &Timetable, context: &mut Context) -> Option<Run> {
         let run = self.run.take_if(|run| run.state.is_final())?;
         context.remove_run(&run);
         self.next = None;
+        self.guesser.note_ended(&run, timetable);
+        self.grounds =
+            if run.state == RunState::Completed { Reason::TripFinished } else { Reason::LeftTrip };
         if run.state == RunState::Completed {
             self.note_finished(run.trip);
+            context.stakes.note_worked(run.trip);
         }
         Some(run)
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use timepoint_timetable::{DatedTrip, Timetable, UnixTime};
 
 use super::{Context, Vehicle};
+use crate::Reason;
 use crate::lifecycle::{Command, CommandRefusal, RunId, RunState, Signs};
 use crate::tracking::Progress;
 
@@ -23,7 +24,14 @@ impl Vehicle {
         }
         self.settle(now, timetable, context);
         let progress = Progress::unseen(&timetable.schedule(trip), now);
-        let run = self.work.open(Some(operator_id.clone()), trip, progress, now, context);
+        let run = self.work.open(
+            Some(operator_id.clone()),
+            Reason::SignedOn,
+            trip,
+            progress,
+            now,
+            context,
+        );
         (run.id, run.state)
     }
 
@@ -57,7 +65,10 @@ impl Vehicle {
             // On a person's word alone, a silent vehicle has one more silence in which to report.
             RunState::InProgress if !self.is_live => self.silence = silence_from(now),
             RunState::NoSignal => self.fall_silent(context),
-            state if state.is_final() => self.work.finished.extend(used_up),
+            state if state.is_final() => {
+                self.work.finished.extend(used_up);
+                self.work.guesser.stand_down();
+            }
             _ => {}
         }
         self.settle(now, timetable, context);

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use timepoint_timetable::{Timetable, UnixTime};
+use timepoint_timetable::{DatedTrip, Timetable, UnixTime};
 
 use super::silence::Intervals;
+use crate::assignment::{Corridors, Stakes};
 use crate::leadership::Leadership;
 use crate::lifecycle::{Claims, Run, RunId};
 use crate::{Event, Snapshot};
@@ -14,6 +15,8 @@ pub struct Context {
     pub snapshot: Snapshot,
     pub leadership: Leadership,
     pub claims: Claims,
+    pub corridors: Corridors,
+    pub stakes: Stakes,
     pub events: Vec<Event>,
     pub fleet_intervals: Intervals,
     /// Counts runs, from the seed.
@@ -26,6 +29,8 @@ impl Context {
             snapshot: Snapshot::new(timetable),
             leadership: Leadership::default(),
             claims: Claims::default(),
+            corridors: Corridors::default(),
+            stakes: Stakes::default(),
             events: Vec::new(),
             fleet_intervals: Intervals::default(),
             serial: seed,
@@ -41,7 +46,15 @@ impl Context {
         RunId(uuid::Builder::from_unix_timestamp_millis(millis, &tail).into_uuid())
     }
 
+    /// Whether any vehicle is on this trip, or is going to be.
+    pub fn is_taken(&self, trip: DatedTrip) -> bool {
+        self.claims.holds(trip) || self.leadership.has_bid(trip)
+    }
+
     pub fn add_run(&mut self, run: &Run) {
+        if !run.is_presumed {
+            self.stakes.name(&run.vehicle_id, run.trip);
+        }
         self.claims.make(run);
         if let Some(operator_id) = &run.operator_id {
             self.snapshot.drivers.insert_mut(run.vehicle_id.clone(), operator_id.clone());
@@ -55,6 +68,7 @@ impl Context {
 
     pub fn remove_run(&mut self, run: &Run) {
         self.claims.release(run);
+        self.stakes.withdraw(&run.vehicle_id);
         self.snapshot.drivers.remove_mut(&run.vehicle_id);
     }
 }

@@ -176,7 +176,7 @@ fn own_trip(
 fn standing(run: &Run) -> Standing {
     match run.progress.whereabouts() {
         Whereabouts::OnRoute | Whereabouts::OffRoute if run.progress.has_followed_route() => {
-            Standing::UnderWay
+            if run.is_presumed { Standing::Guessed } else { Standing::UnderWay }
         }
         Whereabouts::OnRoute | Whereabouts::OffRoute => Standing::Joined,
         _ if run.is_presumed => Standing::Presumed,

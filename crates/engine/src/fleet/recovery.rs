@@ -61,10 +61,35 @@ impl Vehicle {
             }
         }
         self.last_heard = Some(now);
+        self.recall_guessing(recalled, timetable);
         let hints = hints_in_force(&fixes, recalled, run.as_ref());
         self.work.resume(run, &hints, newest, timetable, context);
         self.predict(timetable, context);
         self.publish(timetable, context);
+    }
+
+    fn recall_guessing(&mut self, recalled: &RecalledVehicle, timetable: &Timetable) {
+        for past in &recalled.reports {
+            self.work.guesser.scope.take(&past.report.hints, timetable);
+        }
+        match &recalled.runs[..] {
+            [.., last] if last.state.is_final() => {
+                if last.actor != Actor::System || last.operator_id.is_some() {
+                    self.work.guesser.stand_down();
+                }
+            }
+            // If its hint still names a trip whose run was cut short for this one, it was set aside.
+            runs => {
+                let hinted =
+                    recalled.reports.iter().rev().find_map(|it| it.report.hints.trip_id.as_ref());
+                let mut cut_short = runs
+                    .iter()
+                    .filter(|run| run.state.is_final() && run.state != RunState::Completed);
+                let named =
+                    cut_short.rfind(|run| Some(&timetable.trips[run.trip.trip].id) == hinted);
+                self.work.set_aside = named.map(|run| run.trip);
+            }
+        }
     }
 
     fn recall_ended(
@@ -77,6 +102,9 @@ impl Vehicle {
         let mut run = self.resume(past, now, timetable);
         if past.state == RunState::Completed || past.actor != Actor::System && run.uses_up_trip() {
             self.work.note_finished(past.trip);
+        }
+        if past.state == RunState::Completed {
+            context.stakes.note_worked(past.trip);
         }
         if !past.visits.is_empty() {
             run.progress.finish(&timetable.schedule(run.trip));

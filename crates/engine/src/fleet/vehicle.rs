@@ -97,9 +97,12 @@ impl Vehicle {
         }
         self.predict(timetable, context);
 
-        // A fix that ends a run is that run's last, unless the vehicle itself has named a new one.
+        // A fix that ends a run is that run's last, unless the vehicle has named or begun a new one.
         let current = self.run().filter(|run| run.is_tracked());
-        let run = current.filter(|run| !run.is_presumed).or(ended.as_ref()).or(current);
+        let run = current
+            .filter(|run| !run.is_presumed || run.progress.has_departed())
+            .or(ended.as_ref())
+            .or(current);
         Ok((reason, run.map(|run| run.live(&timetable.schedule(run.trip)))))
     }
 
@@ -156,11 +159,14 @@ impl Vehicle {
     pub(super) fn fall_silent(&mut self, context: &mut Context) {
         self.is_live = false;
         self.forecast.withdraw(context);
+        if self.run().is_none() {
+            context.stakes.withdraw(&self.id);
+        }
     }
 
     /// Cleans up after a run that ended other than by a fix, and publishes what is left.
     pub(super) fn settle(&mut self, now: UnixTime, timetable: &Timetable, context: &mut Context) {
-        if let Some(run) = self.work.take_ended(context) {
+        if let Some(run) = self.work.take_ended(timetable, context) {
             self.forecast.close(&run, run.progress.advanced_at().min(now), timetable, context);
             self.forecast.withdraw(context);
             self.occupancy = None;
@@ -205,6 +211,8 @@ impl Vehicle {
             run: self.live_run(timetable),
             trips: self.trips().to_vec(),
             line: self.work.hints().line.clone(),
+            route: self.work.route_alone(),
+            grounds: self.work.grounds,
         });
         context.snapshot.set_vehicle(self.slot, live);
     }

@@ -35,7 +35,7 @@ pub struct Run {
     pub state: RunState,
     /// When it took its state.
     pub since: UnixTime,
-    /// Nobody has named this trip: it only comes next in the duty.
+    /// Nobody has named this trip: it is a guess, from the duty or the movement.
     pub is_presumed: bool,
     pub progress: Progress,
 }

@@ -48,15 +48,10 @@ pub fn is_at_origin(pattern: &Pattern, position: Position) -> bool {
 
 pub fn candidates(pattern: &Pattern, seen: &Observation) -> Vec<Candidate> {
     let origin_m = pattern.first().along_m;
-    let links = 1..pattern.calls.len();
-    let search_m = if pattern.has_shape {
-        ON_SHAPE_M
-    } else {
-        links.map(|link| width_m(pattern, link)).fold(0.0, f64::max)
-    };
     let mut passes_origin = false;
     let mut found: Vec<Candidate> = Vec::new();
-    for Pass { along_m, offset_m, heading } in pattern.path.passes(seen.position, search_m) {
+    for Pass { along_m, offset_m, heading } in pattern.path.passes(seen.position, widest_m(pattern))
+    {
         let link = pattern.calls.partition_point(|call| call.along_m < along_m);
         let width_m = width_m(pattern, link.clamp(1, pattern.calls.len() - 1));
         if offset_m > width_m {
@@ -84,9 +79,20 @@ pub fn candidates(pattern: &Pattern, seen: &Observation) -> Vec<Candidate> {
 
 /// Where one fix puts a vehicle that faces along the route, with no history or timetable to go by.
 pub fn likeliest_pass(pattern: &Pattern, seen: &Observation) -> Option<f64> {
-    let facing =
-        candidates(pattern, seen).into_iter().filter(|pass| pass.heading < WRONG_WAY / 2.0);
+    let facing = candidates(pattern, seen).into_iter().filter(Candidate::is_facing);
     facing.min_by(|a, b| a.fit(0.0).total_cmp(&b.fit(0.0))).map(|pass| pass.along_m)
+}
+
+/// No fix further than this from the path has a candidate.
+pub fn corridor_m(pattern: &Pattern) -> f64 {
+    widest_m(pattern).max(TERMINAL_M)
+}
+
+fn widest_m(pattern: &Pattern) -> f64 {
+    if pattern.has_shape {
+        return ON_SHAPE_M;
+    }
+    (1..pattern.calls.len()).map(|link| width_m(pattern, link)).fold(0.0, f64::max)
 }
 
 /// How far from the path a fix may be on the way to a call.
@@ -120,27 +126,38 @@ pub struct Step {
 }
 
 impl Candidate {
+    pub fn is_facing(&self) -> bool {
+        self.heading < WRONG_WAY / 2.0
+    }
+
     fn fit(&self, pace: f64) -> f64 {
         (self.offset + self.heading + pace).min(POOR_FIT)
     }
 
     /// That a vehicle on the route has come here.
     pub fn after(&self, step: &Step, schedule: &Schedule<'_>, seen: &Observation) -> f64 {
+        let planned_secs = schedule.due_at(self.along_m) - schedule.due_at(step.from_m);
+        self.motion(step, schedule, seen) + step.weight * self.fit_at(planned_secs, step.secs)
+    }
+
+    /// How poorly the fix fits here, if a way that should take `planned_secs` took `secs`.
+    pub fn fit_at(&self, planned_secs: i64, secs: i64) -> f64 {
+        self.fit(((planned_secs - secs).abs() as f64 / (secs as f64 + 30.0)).min(1.5))
+    }
+
+    /// That it could have driven here.
+    pub fn motion(&self, step: &Step, schedule: &Schedule<'_>, seen: &Observation) -> f64 {
         let gained_m = self.along_m - step.from_m;
-        let secs = step.secs as f64;
-        let planned_secs = (schedule.due_at(self.along_m) - schedule.due_at(step.from_m)) as f64;
-        let pace = ((planned_secs - secs).abs() / (secs + 30.0)).min(1.5);
-        let motion = if gained_m < 0.0 {
+        if gained_m < 0.0 {
             let false_start = self.is_origin && is_early_in_trip(schedule.pattern, step.from_m);
             (-gained_m / 25.0).min(if false_start { 2.0 } else { JUMP })
-        } else if gained_m > seen.top_speed_mps * secs + ON_SHAPE_M {
+        } else if gained_m > seen.top_speed_mps * step.secs as f64 + ON_SHAPE_M {
             JUMP
         } else {
             // Streets wind, and more so the longer nobody looked; but not without end.
             let unexplained_m = (gained_m - 1.5 * step.driven_m - 50.0).max(0.0);
             (unexplained_m / (50.0 + 4.0 * step.unseen_secs as f64)).min(JUMP)
-        };
-        motion + step.weight * self.fit(pace)
+        }
     }
 
     /// That a vehicle not seen leaving its first stop is here on this trip. `None` if it cannot be.
@@ -174,7 +191,7 @@ fn unpunctual(delay_secs: i64) -> f64 {
     delay_secs as f64 / if delay_secs < 0 { -240.0 } else { 900.0 }
 }
 
-fn is_early_in_trip(pattern: &Pattern, along_m: f64) -> bool {
+pub fn is_early_in_trip(pattern: &Pattern, along_m: f64) -> bool {
     let (start_m, end_m) = (pattern.first().along_m, pattern.last().along_m);
     along_m - start_m < ROUND_THE_BLOCK_M.min((end_m - start_m) / 2.0)
 }

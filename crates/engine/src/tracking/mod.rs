@@ -4,7 +4,7 @@
 //! those places into departure, stop status, delay and stop visits.
 
 mod detour;
-mod doubt;
+pub(crate) mod doubt;
 mod matcher;
 mod progress;
 mod stop_zone;

@@ -70,6 +70,14 @@ impl Progress {
         progress
     }
 
+    /// Of a vehicle that is known to have followed the path to this place.
+    pub fn placed(schedule: &Schedule<'_>, along_m: f64, seen: &Observation) -> Self {
+        let matcher = Matcher::resumed(along_m, seen.position, seen.time);
+        let mut progress = Self { matcher, ..Self::unseen(schedule, seen.time) };
+        progress.observe(schedule, seen);
+        progress
+    }
+
     /// Of a vehicle that has sent no fix on this trip yet.
     pub fn unseen(schedule: &Schedule<'_>, time: UnixTime) -> Self {
         let first = schedule.pattern.first();

@@ -2,7 +2,7 @@
 
 use axum::http::StatusCode;
 
-use super::{Route, feeds, openapi, operations, telemetry, websocket};
+use super::{Route, assignments, feeds, openapi, operations, telemetry, websocket};
 use crate::access::Roles;
 use crate::{databus, golemio};
 
@@ -31,6 +31,12 @@ pub fn all() -> Vec<Route> {
         )
         .open_to(Roles::STAFF),
         Route::new("POST /api/timetable/reload/", "Fetch the timetable now", operations::reload),
+        Route::new(
+            "GET /api/assignments/",
+            "Each vehicle's trip, or its lack of one, and why",
+            assignments::list,
+        )
+        .open_to(Roles::STAFF),
         Route::new("POST /api/telemetry/", "Send an array of reports", telemetry::batch)
             .open_to(Roles::REPORTERS)
             .bulk("application/json"),

@@ -1,7 +1,7 @@
 //! How both feeds name a trip, a vehicle and a stop.
 
 use timepoint_engine::Snapshot;
-use timepoint_timetable::{Call, Schedule, Timetable};
+use timepoint_timetable::{Call, RouteIdx, Schedule, Timetable};
 
 use super::proto::trip_descriptor::ScheduleRelationship;
 use super::proto::vehicle_descriptor::WheelchairAccessible;
@@ -11,8 +11,7 @@ use super::proto::{OvapiVehicleDescriptor, TripDescriptor, VehicleDescriptor};
 pub fn trip(schedule: &Schedule<'_>, timetable: &Timetable) -> TripDescriptor {
     let route_id = &*timetable.routes[schedule.pattern.route].id;
     if schedule.trip.is_retired {
-        let route_id = timetable.routes.find(route_id).map(|_| route_id.into());
-        return TripDescriptor { route_id, ..TripDescriptor::default() };
+        return route(schedule.pattern.route, timetable);
     }
     let relationship = if schedule.trip.keeps_headway() {
         ScheduleRelationship::Unscheduled
@@ -26,6 +25,15 @@ pub fn trip(schedule: &Schedule<'_>, timetable: &Timetable) -> TripDescriptor {
         start_date: Some(schedule.dated.date.to_string()),
         start_time: Some(schedule.dated.start.to_string()),
         schedule_relationship: Some(relationship.into()),
+    }
+}
+
+/// A route with no trip. One that is left over from an earlier timetable is not named.
+pub fn route(route: RouteIdx, timetable: &Timetable) -> TripDescriptor {
+    let id = &*timetable.routes[route].id;
+    TripDescriptor {
+        route_id: timetable.routes.find(id).map(|_| id.into()),
+        ..TripDescriptor::default()
     }
 }
 

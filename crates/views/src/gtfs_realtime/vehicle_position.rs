@@ -6,17 +6,23 @@ use super::descriptors;
 use super::proto::vehicle_position::{OccupancyStatus, VehicleStopStatus};
 use super::proto::{FeedEntity, Position, VehiclePosition};
 
-/// A vehicle with no run is not riders' business.
+/// A vehicle with neither a run nor a route is not riders' business.
 pub fn entity(vehicle: &LiveVehicle, snapshot: &Snapshot) -> Option<FeedEntity> {
-    let (run, timetable) =
-        (vehicle.run.filter(|run| !snapshot.is_cancelled(run.trip))?, &*snapshot.timetable);
-    let schedule = timetable.schedule(run.trip);
-    let call = (!schedule.trip.is_retired).then(|| &schedule.pattern.calls[run.call]);
-    let status = VehicleStopStatus::from_str_name(run.status.name());
+    let timetable = &*snapshot.timetable;
+    let (trip, call) = match vehicle.run {
+        Some(run) if snapshot.is_cancelled(run.trip) => return None,
+        Some(run) => {
+            let schedule = timetable.schedule(run.trip);
+            let call = (!schedule.trip.is_retired).then(|| &schedule.pattern.calls[run.call]);
+            (descriptors::trip(&schedule, timetable), call)
+        }
+        None => (descriptors::route(vehicle.route?, timetable), None),
+    };
+    let status = vehicle.run.and_then(|run| VehicleStopStatus::from_str_name(run.status.name()));
     let occupancy_status =
         vehicle.occupancy.and_then(|it| OccupancyStatus::from_str_name(it.status().name()));
     let position = VehiclePosition {
-        trip: Some(descriptors::trip(&schedule, timetable)).filter(|trip| trip.route_id.is_some()),
+        trip: Some(trip).filter(|trip| trip.route_id.is_some()),
         vehicle: Some(descriptors::vehicle(&vehicle.id, snapshot)),
         position: Some(Position {
             latitude: vehicle.fix.position.latitude as f32,

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use timepoint_engine::lifecycle::{RunId, RunState};
 use timepoint_engine::{
-    Fix, LiveCall, LiveRun, LiveTrip, LiveVehicle, Occupancy, Stage, StopStatus, VEHICLES_LIMIT,
-    Whereabouts,
+    Fix, LiveCall, LiveRun, LiveTrip, LiveVehicle, Occupancy, Reason, Stage, StopStatus,
+    VEHICLES_LIMIT, Whereabouts,
 };
 use timepoint_timetable::{DatedTrip, Timetable, UnixTime};
 
@@ -41,6 +41,8 @@ pub struct Vehicle {
     heard: Secs,
     live_until: Secs,
     line: Option<Arc<str>>,
+    route_id: Option<Arc<str>>,
+    grounds: Reason,
     work: Work,
     trips: Vec<(String, Trip)>,
 }
@@ -80,8 +82,19 @@ pub struct Trip {
 
 impl Vehicle {
     pub fn new(slot: usize, live: &LiveVehicle, timetable: &Timetable) -> Self {
-        let LiveVehicle { id: _, fix, timestamp, heard, live_until, occupancy, run, trips, line } =
-            live;
+        let LiveVehicle {
+            id: _,
+            fix,
+            timestamp,
+            heard,
+            live_until,
+            occupancy,
+            run,
+            trips,
+            line,
+            route,
+            grounds,
+        } = live;
         let work = match *run {
             Some(run) => Work::Run(Run::new(run, timetable)),
             None => Work::Idle(*fix, secs(*timestamp), *occupancy),
@@ -93,6 +106,8 @@ impl Vehicle {
             heard: secs(*heard),
             live_until: secs(*live_until),
             line: line.clone(),
+            route_id: route.map(|route| timetable.routes[route].id.clone()),
+            grounds: *grounds,
             work,
             trips,
         }
@@ -128,6 +143,8 @@ impl Vehicle {
             run,
             trips,
             line,
+            route: self.route_id.and_then(|id| timetable.routes.find(&id)),
+            grounds: self.grounds,
         };
         (self.slot < VEHICLES_LIMIT).then_some((self.slot, vehicle))
     }
