@@ -444,7 +444,8 @@ def test_a_flushed_or_restarted_redis_is_healed_with_the_same_set_names(serve, r
 
     serve("--redis", redis.url).report(fix(750, "08:04:00", trip_id="T1"))
     filled(redis.client)
-    eventually(lambda: {"vpPublicCache", "gtfsDelayComputation:T2", "files:gtfsRt"} <= keys())
+    # By the second announcement of the vehicle, every lane has written it.
+    eventually(lambda: len(redis.client.keys("vpPublicCache:*:vehicle-V1")) > 1)
     before = keys()
     redis.client.flushall()
     eventually(lambda: keys() == before, seconds=10)
@@ -496,7 +497,8 @@ def test_ten_thousand_finished_runs_leave_no_key_without_an_expiry(start, redis,
     def lasting():
         script = "local n = {} for _, k in ipairs(redis.call('keys', '*')) do "
         script += "if redis.call('ttl', k) == -1 then n[#n + 1] = k end end return n"
-        return {key for key in client.eval(script, 0) if "timepoint:" not in key}
+        keys = {key for key in client.eval(script, 0) if not re.match("timepoint:(?!golemio)", key)}
+        return {key: client.scard(key) if key.endswith(":keys") else None for key in keys}
 
     def report(east_m, clock):
         fixes = [fix(east_m, clock, f"V{trip}", trip_id=trip) for trip in trips]
@@ -509,7 +511,7 @@ def test_ten_thousand_finished_runs_leave_no_key_without_an_expiry(start, redis,
     gtfs = tiny_feed.write(tmp_path / "many.zip", files)
     server = start("serve", "--gtfs", gtfs, "--now", tiny_feed.at("08:02:00"), "--redis", redis.url)
     filled(client)
-    eventually(lambda: client.exists("files:gtfsRt"))
+    eventually(lambda: client.hlen("files:gtfsRt") == len(FEEDS))
     before = lasting()
     report(200, "08:01:00")
     report(350, "08:01:30")

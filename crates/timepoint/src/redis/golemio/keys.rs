@@ -2,6 +2,8 @@
 //!
 //! Where there are two spellings, the first is its manual's and the second its code's.
 
+pub use crate::redis::keys::static_file;
+
 pub const FEEDS: &str = "files:gtfsRt";
 pub const NOT_PUBLIC: &str = "config:notPublicVehicles";
 
@@ -12,10 +14,6 @@ pub const INFOTEXTS: &str = "jisCache";
 
 pub const STOPS_PARTS: [&str; 3] = ["aswNodeToGtfsStops", "cisToAswNode", "staticData"];
 pub const INFOTEXTS_PARTS: [&str; 2] = ["infotexts", "stops-infotexts"];
-
-pub fn static_file(path: &str) -> String {
-    format!("files:gtfsStatic:{path}")
-}
 
 pub fn feed_field(feed: &str) -> String {
     format!("{feed}.pb")
