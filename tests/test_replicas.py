@@ -185,6 +185,8 @@ def test_a_corrupt_value_costs_only_its_own_field_or_entity(agency, redis, follo
     redis.client.hset("timepoint:resources", f"alerts {alerts[0]}", "7")
     redis.client.xadd("timepoint:news", {"json": "?"})
 
+    # The feed written to Redis in the second of the reports holds for the rest of that second.
+    eventually(lambda: any(it.occupancy_percentage for it in vehicles(agency.server).values()))
     replica = follow()
     shown, true = vehicles(replica), vehicles(agency.server)
     true["V1"].position.ClearField("speed")
