@@ -154,13 +154,27 @@ def test_ten_thousand_finished_runs_leave_no_key_without_an_expiry(start, redis,
         return {key: client.scard(key) if key.endswith(":keys") else None for key in keys}
 
     def report(east_m, clock):
-        fixes = [fix(east_m, clock, f"V{trip}", trip_id=trip) for trip in trips]
+        fixes = [
+            fix(east_m, clock, f"V{n}", trip_id=f"T{n}", latitude=latitudes[n % len(latitudes)])
+            for n in trips
+        ]
         for first in range(0, len(fixes), 1000):
             assert not server.report(*fixes[first : first + 1000])["rejected"]
 
-    client, files, trips = redis.client, tiny_feed.files(), [f"T{n}" for n in range(10_000)]
-    files["trips.txt"][1:] = [f"{trip},R1,daily,0,,,East" for trip in trips]
-    files["stop_times.txt"][1:] = [row for it in trips for row in tiny_feed.calls(it, "AB", 0)]
+    # Parallel streets, a kilometre apart, with ten trips on each.
+    client, files, trips = redis.client, tiny_feed.files(), range(10_000)
+    latitudes = [street / 100 for street in range(1000)]
+    files["stops.txt"][1:] = [
+        f"{end}{street},{end}{street},{latitude},{tiny_feed.place(east_m)['longitude']}"
+        for street, latitude in enumerate(latitudes)
+        for end, east_m in [("A", 0), ("B", 500)]
+    ]
+    files["trips.txt"][1:] = [f"T{n},R1,daily,0,,,East" for n in trips]
+    files["stop_times.txt"][1:] = [
+        row
+        for n in trips
+        for row in tiny_feed.calls(f"T{n}", [f"{end}{n % len(latitudes)}" for end in "AB"], 0)
+    ]
     gtfs = tiny_feed.write(tmp_path / "many.zip", files)
     server = start("serve", "--gtfs", gtfs, "--now", tiny_feed.at("08:02:00"), "--redis", redis.url)
     filled(client)

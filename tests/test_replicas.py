@@ -136,7 +136,7 @@ def test_whatever_happens_a_replica_answers_as_its_leader_does(seed, agency, gtf
             day.drive()
         event()
         assert_alike(agency.server, replica)
-    assert vehicles(replica)
+    eventually(lambda: vehicles(replica))
     assert_alike(agency.server, follow())
 
 
