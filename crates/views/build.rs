@@ -33,5 +33,6 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     }
     // Most updates have neither, and an update is copied whole.
     config.boxed("StopTimeUpdate.ovapi").boxed("StopTimeUpdate.stop_time_properties");
+    config.boxed("FeedEntity.shape").boxed("FeedEntity.trip_modifications");
     Ok(config.compile_fds(compiler.file_descriptor_set())?)
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use timepoint_timetable::{Timetable, UnixTime};
+use timepoint_timetable::{DatedTrip, Timetable, UnixTime};
 
 use crate::fleet::{Context, Fleet, Vehicle};
 use crate::lifecycle::{Command, CommandRefusal, RunId, RunState};
@@ -111,7 +111,7 @@ impl Engine {
     }
 
     /// Replaces the service changes with these.
-    pub fn change_service(&mut self, changes: &Arc<[ServiceChange]>) {
+    pub fn change_service(&mut self, changes: &Arc<[ServiceChange]>, now: UnixTime) {
         if Arc::ptr_eq(&self.changes, changes) {
             return;
         }
@@ -119,8 +119,21 @@ impl Engine {
         let before = self.context.snapshot.changes.clone();
         self.context.snapshot.change_service(changes);
         let after = self.context.snapshot.changes.clone();
-        let cancelled = before.iter().chain(&*after).filter(|(_, changes)| changes.is_cancelled);
-        for trip in cancelled.map(|(&trip, _)| trip).collect::<BTreeSet<_>>() {
+        for id in before.ordered_vehicles().chain(after.ordered_vehicles()).collect::<BTreeSet<_>>()
+        {
+            if let Some(slot) = self.fleet.slot(id) {
+                self.update(slot, |vehicle, timetable, context| {
+                    vehicle.take_orders(now, timetable, context);
+                });
+            }
+        }
+        let is_touched = |trip: &DatedTrip| {
+            [&before, &after].iter().any(|it| it.may_touch(*trip, &self.timetable))
+        };
+        let shown = self.context.snapshot.trips(UnixTime::default()).map(|it| it.dated);
+        for trip in
+            self.context.leadership.trips().chain(shown).filter(is_touched).collect::<BTreeSet<_>>()
+        {
             self.context.leadership.publish(trip, &mut self.context.snapshot);
             // A cancelled trip passes no delay along its duty.
             if let Some(slot) =
@@ -149,9 +162,16 @@ impl Engine {
         slot: usize,
         change: impl FnOnce(&mut Vehicle, &Timetable, &mut Context) -> T,
     ) -> Option<T> {
+        let earlier = self.context.events.len();
         let result =
             self.fleet.update(slot, |vehicle| change(vehicle, &self.timetable, &mut self.context));
-        self.context.snapshot.set_run(slot, self.fleet.get(slot).and_then(Vehicle::run));
+        let (Context { snapshot, events, .. }, run) =
+            (&mut self.context, self.fleet.get(slot).and_then(Vehicle::run));
+        snapshot.set_run(slot, run);
+        for event in &events[earlier..] {
+            let way = || run.and_then(|run| run.progress.way_taken.clone()).unwrap_or_default();
+            snapshot.bypasses.note(event, way, &self.timetable);
+        }
         result
     }
 }

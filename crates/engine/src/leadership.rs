@@ -96,11 +96,16 @@ impl Leadership {
         let leader = self.bids.get(&trip).map(|bids| bids[0].trip.clone());
         let shown =
             if snapshot.is_cancelled(trip) { None } else { with_waits(trip, leader, snapshot) };
+        let shown = shown.map(|live| snapshot.changes_to(trip).mark(live));
         snapshot.set_trip(trip, shown);
         let waiters: Vec<_> = snapshot.timetable.waiters(trip).map(|(_, waiter)| waiter).collect();
         for waiter in waiters.into_iter().filter(|_| links > 0) {
             self.publish_chain(waiter, links - 1, snapshot);
         }
+    }
+
+    pub fn trips(&self) -> impl Iterator<Item = DatedTrip> {
+        self.bids.keys().copied()
     }
 
     pub fn leader(&self, trip: DatedTrip) -> Option<&str> {

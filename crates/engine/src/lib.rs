@@ -4,6 +4,7 @@
 //! replay scores exactly what a server would have published. Start reading at [`Engine::report`].
 
 mod assignment;
+pub mod attention;
 mod changes;
 mod engine;
 mod event;
@@ -19,7 +20,7 @@ mod snapshot_copy;
 mod tracking;
 
 pub use assignment::{RequestRefusal, RunRequest};
-pub use changes::{ChangeKind, ServiceChange, TripChanges};
+pub use changes::{ChangeKind, Changes, Diversion, ServiceChange, TripChanges, Trips};
 pub use engine::Engine;
 pub use event::{Event, EventKind, StopVisit};
 pub use fleet::VEHICLES_LIMIT;

@@ -5,13 +5,13 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
 use rpds::{HashTrieMapSync, VectorSync};
 use serde::{Deserialize, Serialize};
 use timepoint_timetable::{DatedTrip, PatternIdx, RouteIdx, Timetable, UnixTime};
 
+use crate::attention::Bypasses;
 use crate::lifecycle::{Run, RunId, RunState};
-use crate::{Fix, Occupancy, Reason, ServiceChange, StopStatus, TripChanges, Whereabouts, changes};
+use crate::{Changes, Fix, Occupancy, Reason, ServiceChange, StopStatus, TripChanges, Whereabouts};
 
 #[derive(Clone, Debug)]
 pub struct Snapshot {
@@ -30,7 +30,8 @@ pub struct Snapshot {
     /// Each vehicle's place in `vehicles`.
     pub(crate) slots: HashTrieMapSync<Arc<str>, usize>,
     pub descriptions: Descriptions,
-    pub changes: Arc<HashMap<DatedTrip, TripChanges>>,
+    pub changes: Arc<Changes>,
+    pub(crate) bypasses: Bypasses,
 }
 
 pub type Descriptions = HashTrieMapSync<Arc<str>, Description>;
@@ -62,6 +63,7 @@ impl Snapshot {
             slots: HashTrieMapSync::new_sync(),
             descriptions: Descriptions::new_sync(),
             changes: Arc::default(),
+            bypasses: Bypasses::default(),
         }
     }
 
@@ -105,18 +107,17 @@ impl Snapshot {
         trips.binary_search_by_key(&dated, |(key, _)| *key).ok().map(|place| &trips[place].1)
     }
 
+    pub fn changes_to(&self, dated: DatedTrip) -> TripChanges<'_> {
+        self.changes.of(dated, &self.timetable)
+    }
+
     pub fn is_cancelled(&self, dated: DatedTrip) -> bool {
-        self.changes.get(&dated).is_some_and(|changes| changes.is_cancelled)
+        self.changes_to(dated).is_cancelled()
     }
 
     /// The platform that a call has been moved to.
     pub fn live_platform(&self, dated: DatedTrip, call: usize) -> Option<&str> {
-        self.changes
-            .get(&dated)?
-            .platforms
-            .iter()
-            .find(|(at, _)| *at == call)
-            .map(|(_, platform)| &**platform)
+        self.changes_to(dated).platform(call)
     }
 
     /// At most one for each dated trip: its leading vehicle's.
@@ -141,7 +142,7 @@ impl Snapshot {
     }
 
     pub fn change_service(&mut self, changes: &[ServiceChange]) {
-        self.changes = Arc::new(changes::by_trip(changes, &self.timetable));
+        self.changes = Arc::new(Changes::new(changes, &self.timetable));
         self.revision += 1;
     }
 

@@ -43,7 +43,7 @@ impl TripRecord {
         Self {
             timetable_id: timetable_id.into(),
             route_id: (*timetable.routes[schedule.pattern.route].id).into(),
-            trip_id: (*schedule.trip.id).into(),
+            trip_id: schedule.trip_id().into(),
             direction: schedule.trip.direction,
             shape_id: schedule.trip.shape_id.as_deref().map(String::from),
             start: Some((dated.date, dated.start)),

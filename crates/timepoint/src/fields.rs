@@ -128,6 +128,16 @@ pub fn text<'a>(document: &'a Document, field: &str) -> Option<&'a str> {
     document.get(field)?.as_str()
 }
 
+pub fn parsed<T: std::str::FromStr<Err: ToString>>(
+    given: &Document,
+    field: &'static str,
+) -> Result<Option<T>, Errors> {
+    text(given, field)
+        .map(str::parse)
+        .transpose()
+        .map_err(|cause: T::Err| Errors::of(field, cause.to_string()))
+}
+
 pub fn flag(document: &Document, field: &str) -> bool {
     document.get(field) == Some(&Value::Bool(true))
 }

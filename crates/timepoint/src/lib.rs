@@ -3,6 +3,7 @@
 mod access;
 mod cli;
 mod commands;
+mod control;
 mod databus;
 mod fetch;
 mod fields;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    DatedTrip, DutyIdx, Route, Schedule, ServiceDate, ServiceIdx, Timetable, Trip, TripIdx,
+    Call, DatedTrip, DutyIdx, Route, Schedule, ServiceDate, ServiceIdx, Timetable, Trip, TripIdx,
     UnixTime,
 };
 
@@ -44,7 +44,9 @@ impl Timetable {
             .rev()
             .filter(|&trip| self.trips[trip].start < current.dated.start);
         let mut earlier = self.on_day_of(current, earlier);
-        earlier.find(|previous| current.departure(0) >= previous.end() - OVERLAP_SECS)
+        earlier.find(|previous| {
+            !current.is_copy() && current.departure(0) >= previous.end() - OVERLAP_SECS
+        })
     }
 
     /// The block's next trip, if it leaves from where this one ends, and at once: riders stay aboard.
@@ -60,6 +62,17 @@ impl Timetable {
             && next.departure(0) - current.end() <= DWELL_SECS
             && !turns_back;
         (carries_on || !self.duties.is_empty()).then_some(next)
+    }
+
+    /// The call at which a vehicle that turns at `turn` can join a trip: the nearest, if it is near.
+    pub fn joins_at(&self, turn: &Call, trip: TripIdx) -> Option<usize> {
+        /// The stop for the other way may be round a corner.
+        const OPPOSITE_M: f64 = 300.0;
+        let calls = &self.patterns[self.trips[trip].pattern].calls;
+        let away =
+            calls[..calls.len() - 1].iter().map(|call| call.position.distance_m(turn.position));
+        let (call, away_m) = away.enumerate().min_by(|a, b| a.1.total_cmp(&b.1))?;
+        (away_m <= OPPOSITE_M).then_some(call)
     }
 
     /// The trips of a route's run on a day. Without a runs file, the run is a block such as `177/4`.
@@ -156,7 +169,7 @@ impl Timetable {
     ) -> Option<Schedule<'_>> {
         let later = trips.skip_while(|&trip| self.trips[trip].start <= current.dated.start);
         self.on_day_of(current, later)
-            .find(|next| next.departure(0) >= current.end() - OVERLAP_SECS)
+            .find(|next| !current.is_copy() && next.departure(0) >= current.end() - OVERLAP_SECS)
     }
 
     fn on_day_of<I: Iterator<Item = TripIdx>>(

@@ -1,5 +1,6 @@
 //! Trips on particular days: where the timetable's times become instants.
 
+use std::borrow::Cow;
 use std::ops::RangeInclusive;
 
 use crate::{
@@ -24,7 +25,28 @@ pub struct Schedule<'a> {
     start: UnixTime,
 }
 
-impl Schedule<'_> {
+/// Between a trip's id and the start, in the id of a copy.
+const COPY_MARK: char = '~';
+
+impl<'a> Schedule<'a> {
+    /// Whether it is a trip of the timetable at a time that the timetable does not give it.
+    pub fn is_copy(&self) -> bool {
+        self.dated.start != self.trip.start && self.trip.frequencies.is_empty()
+    }
+
+    /// A copy has an id of its own, such as `T1~083000`.
+    pub fn trip_id(&self) -> Cow<'a, str> {
+        let (id, start) = (&*self.trip.id, self.dated.start);
+        if self.is_copy() {
+            format!("{id}{COPY_MARK}{}", start.to_string().replace(':', "")).into()
+        } else {
+            id.into()
+        }
+    }
+
+    pub fn runs_during(&self, period: &RangeInclusive<UnixTime>) -> bool {
+        self.departure(0) <= *period.end() && *period.start() <= self.end()
+    }
     pub fn last_call(&self) -> usize {
         self.times.len() - 1
     }
@@ -89,7 +111,15 @@ impl Timetable {
         running.map(|&(_, trip)| trip).or_else(|| self.trips.find(trip_id))
     }
 
-    /// The dated trip that these outside ids name, if it runs.
+    /// The trip and the start that a copy's id names.
+    pub fn copy_named(&self, id: &str) -> Option<(TripIdx, ServiceTime)> {
+        let (id, clock) = id.rsplit_once(COPY_MARK)?;
+        let clock: i32 = clock.parse().ok()?;
+        let start = format!("{}:{:02}:{:02}", clock / 10_000, clock / 100 % 100, clock % 100);
+        Some((self.trips.find(id)?, start.parse().ok()?))
+    }
+
+    /// The dated trip that these outside ids name, if it runs or is a copy.
     pub fn dated_trip(
         &self,
         trip_id: &str,
@@ -98,8 +128,10 @@ impl Timetable {
     ) -> Option<DatedTrip> {
         let retired = self.retired.get(trip_id).into_iter().flatten().map(|&(_, trip)| trip);
         let mut trips = retired.chain(self.trips.find(trip_id));
+        let own =
+            trips.find(|&trip| self.runs_on(trip, date) && self.trips[trip].may_start_at(start));
         let trip =
-            trips.find(|&trip| self.runs_on(trip, date) && self.trips[trip].may_start_at(start))?;
+            own.or_else(|| Some(self.copy_named(trip_id).filter(|copy| copy.1 == start)?.0))?;
         Some(DatedTrip { date, start, trip })
     }
 
@@ -118,6 +150,21 @@ impl Timetable {
         let first = ServiceDate::at(earliest.min(*period.start()), &self.zone);
         let last = ServiceDate::at(*period.end() + CLOCK_CHANGE_SECS, &self.zone);
         first.through(last).map(|date| (date, date.origin(&self.zone)))
+    }
+
+    /// A pattern's trips that are under way at some time in `period`.
+    pub fn running<'a>(
+        &'a self,
+        pattern: &'a Pattern,
+        period: &RangeInclusive<UnixTime>,
+    ) -> impl Iterator<Item = Schedule<'a>> + use<'a> {
+        let longest_secs = pattern.reach_secs.last().map_or(0, |&(_, latest)| latest);
+        let (starts, period) =
+            (*period.start() - i64::from(longest_secs)..=*period.end(), period.clone());
+        let all = self
+            .days_during(&period)
+            .flat_map(move |day| self.starting(pattern, day, starts.clone()));
+        all.filter(move |it| it.runs_during(&period))
     }
 
     /// A pattern's trips of one service day that start within `period`, in order.

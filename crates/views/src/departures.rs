@@ -5,7 +5,8 @@ use std::ops::RangeInclusive;
 
 use timepoint_engine::{Description, LiveTrip, Snapshot};
 use timepoint_timetable::{
-    Call, DatedTrip, Pattern, Route, Schedule, ServiceDate, StopIdx, Timetable, UnixTime,
+    Call, DatedTrip, Pattern, PatternIdx, Route, Schedule, ServiceDate, StopIdx, Timetable,
+    UnixTime,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,9 +21,9 @@ pub enum Mode {
 
 impl Mode {
     /// First and last go by the place in the trip, since a loop's ends are one stop.
-    fn includes(self, pattern: &Pattern, call: usize) -> bool {
-        let boards = pattern.calls[call].picks_up() && call + 1 < pattern.calls.len();
-        let alights = pattern.calls[call].drops_off() && call > 0;
+    fn includes(self, pattern: &Pattern, call: usize, ends: [usize; 2]) -> bool {
+        let boards = pattern.calls[call].picks_up() && call < ends[1];
+        let alights = pattern.calls[call].drops_off() && call > ends[0];
         match self {
             Self::Departures => boards,
             Self::Arrivals => alights,
@@ -49,6 +50,11 @@ impl Times {
 pub struct Departure<'a> {
     pub schedule: Schedule<'a>,
     pub call: usize,
+    /// The call's own stop, or the one that replaces it on a detour.
+    pub stop: StopIdx,
+    /// Where the trip begins and ends, which a short turn alters.
+    pub first_call: usize,
+    pub last_call: usize,
     /// Present if a vehicle works the trip, or is going to.
     pub live: Option<&'a LiveTrip>,
     pub is_cancelled: bool,
@@ -57,22 +63,46 @@ pub struct Departure<'a> {
 }
 
 impl<'a> Departure<'a> {
-    fn planned(schedule: Schedule<'a>, call: usize, snapshot: &Snapshot) -> Self {
+    /// `None` if the trip does not serve that stop with that call.
+    fn planned(
+        schedule: Schedule<'a>,
+        (call, stop): (usize, StopIdx),
+        snapshot: &Snapshot,
+    ) -> Option<Self> {
+        let changes = snapshot.changes_to(schedule.dated);
+        let ends = [
+            changes.joined_at().unwrap_or(0),
+            changes.turn().map_or(schedule.last_call(), |(call, _)| call),
+        ];
+        let is_served = if stop == schedule.pattern.calls[call].stop {
+            !changes.skips(call)
+        } else {
+            (ends[0]..=ends[1]).contains(&call)
+                && changes.diversions().any(|it| it.replacements.contains(&(stop, call)))
+        };
         let scheduled =
             Times { arrival: schedule.arrival(call), departure: schedule.departure(call) };
-        Self {
+        is_served.then_some(Self {
             schedule,
             call,
+            stop,
+            first_call: ends[0],
+            last_call: ends[1],
             live: None,
-            is_cancelled: snapshot.is_cancelled(schedule.dated),
+            is_cancelled: changes.is_cancelled(),
             scheduled,
             predicted: scheduled,
-        }
+        })
     }
 
-    /// `None` if the trip passes the stop by.
-    fn predicted(trip: &'a LiveTrip, call: usize, snapshot: &'a Snapshot) -> Option<Self> {
-        let planned = Self::planned(snapshot.timetable.schedule(trip.dated), call, snapshot);
+    /// The same, and `None` too if the trip has passed the stop by.
+    fn predicted(
+        trip: &'a LiveTrip,
+        (call, stop): (usize, StopIdx),
+        snapshot: &'a Snapshot,
+    ) -> Option<Self> {
+        let planned =
+            Self::planned(snapshot.timetable.schedule(trip.dated), (call, stop), snapshot)?;
         let live = trip.vehicle().map(|_| trip);
         let Some(times) = trip.call(call) else {
             // It was past the stop when first seen, presumably about as late as it is now.
@@ -85,7 +115,12 @@ impl<'a> Departure<'a> {
         // A trip that only keeps a headway has no time to be late for.
         let scheduled =
             if planned.schedule.trip.keeps_headway() { predicted } else { planned.scheduled };
-        (!times.skipped).then_some(Self { live, scheduled, predicted, ..planned })
+        (!times.skipped || stop != planned.stop_call().stop).then_some(Self {
+            live,
+            scheduled,
+            predicted,
+            ..planned
+        })
     }
 
     pub fn of(
@@ -94,10 +129,16 @@ impl<'a> Departure<'a> {
         snapshot: &'a Snapshot,
         now: UnixTime,
     ) -> Option<Self> {
+        let schedule = snapshot.timetable.schedule(dated);
+        let place = (call, schedule.pattern.calls[call].stop);
         match snapshot.trip(dated).filter(|trip| now <= trip.live_until) {
-            Some(trip) => Self::predicted(trip, call, snapshot),
-            None => Some(Self::planned(snapshot.timetable.schedule(dated), call, snapshot)),
+            Some(trip) => Self::predicted(trip, place, snapshot),
+            None => Self::planned(schedule, place, snapshot),
         }
+    }
+
+    fn suits(&self, mode: Mode) -> bool {
+        mode.includes(self.schedule.pattern, self.call, [self.first_call, self.last_call])
     }
 
     /// Known from a vehicle, or from a wait for a connection.
@@ -111,7 +152,7 @@ impl<'a> Departure<'a> {
     }
 
     pub fn platform(&self, snapshot: &'a Snapshot) -> Option<&'a str> {
-        let own = || snapshot.timetable.stops[self.stop_call().stop].platform_code.as_deref();
+        let own = || snapshot.timetable.stops[self.stop].platform_code.as_deref();
         snapshot.live_platform(self.schedule.dated, self.call).or_else(own)
     }
 
@@ -122,7 +163,7 @@ impl<'a> Departure<'a> {
     /// Every metro train is level with the platform, so there it is the station that decides.
     pub fn is_wheelchair_accessible(&self, snapshot: &'a Snapshot) -> Option<bool> {
         if self.route(&snapshot.timetable).route_type == Route::METRO {
-            return snapshot.timetable.stops[self.stop_call().stop].wheelchair_boarding;
+            return snapshot.timetable.stops[self.stop].wheelchair_boarding;
         }
         self.vehicle(snapshot)
             .and_then(|it| it.wheelchair_accessible)
@@ -135,13 +176,25 @@ impl<'a> Departure<'a> {
 
     pub fn headsign(&self, timetable: &'a Timetable) -> &'a str {
         let named = self.stop_call().headsign.as_deref().or(self.schedule.trip.headsign.as_deref());
-        named.unwrap_or(&timetable.stops[self.schedule.pattern.last().stop].name)
+        named
+            .filter(|_| !self.is_turned_short())
+            .unwrap_or(&timetable.stops[self.destination()].name)
+    }
+
+    pub fn destination(&self) -> StopIdx {
+        self.schedule.pattern.calls[self.last_call].stop
+    }
+
+    fn is_turned_short(&self) -> bool {
+        self.last_call < self.schedule.last_call()
     }
 
     /// Prague's codes for what riders can change to at the headsign.
     pub fn headsign_icons(&self) -> Option<&'a str> {
         let (call, trip) = (self.stop_call(), self.schedule.trip);
-        if call.headsign.is_some() { &call.headsign_icons } else { &trip.headsign_icons }.as_deref()
+        let codes =
+            if call.headsign.is_some() { &call.headsign_icons } else { &trip.headsign_icons };
+        codes.as_deref().filter(|_| !self.is_turned_short())
     }
 
     pub fn has_left(&self) -> bool {
@@ -183,25 +236,22 @@ pub fn departures<'a>(
     let timetable = &*snapshot.timetable;
     let days: Vec<_> = timetable.days_during(period).collect();
     let mut found = Vec::new();
-    for &(index, call) in stops.iter().flat_map(|&stop| &timetable.stops[stop].calls) {
-        let pattern = &timetable.patterns[index];
-        if !mode.includes(pattern, call) {
-            continue;
-        }
+    for (index, place) in stops.iter().flat_map(|&stop| calls_at(stop, mode, snapshot)) {
         let live: Vec<&LiveTrip> = snapshot.trips_of(index, now).collect();
-        let tracked = live.iter().filter_map(|trip| Departure::predicted(trip, call, snapshot));
-        found.extend(tracked.filter(|row| is_expected(row, period, mode, now)));
+        let tracked = live.iter().filter_map(|trip| Departure::predicted(trip, place, snapshot));
+        found.extend(tracked.filter(|row| row.suits(mode) && is_expected(row, period, mode, now)));
 
-        let planned = may_call(pattern, call, &days, period, timetable);
+        let planned = may_call(index, place.0, &days, period, snapshot);
         let untracked =
             planned.filter(|schedule| !live.iter().any(|trip| stands_for(trip, schedule)));
-        let rows = untracked.map(|schedule| Departure::planned(schedule, call, snapshot));
-        found.extend(rows.filter(|row| period.contains(&row.predicted.of(mode))));
+        let rows = untracked.filter_map(|schedule| Departure::planned(schedule, place, snapshot));
+        found
+            .extend(rows.filter(|row| row.suits(mode) && period.contains(&row.predicted.of(mode))));
     }
     found
 }
 
-/// The same for one stop by the timetable alone.
+/// The same for one stop by the timetable and its service changes alone.
 pub fn scheduled_departures<'a>(
     snapshot: &'a Snapshot,
     stop: StopIdx,
@@ -209,27 +259,47 @@ pub fn scheduled_departures<'a>(
 ) -> Vec<Departure<'a>> {
     let timetable = &*snapshot.timetable;
     let days: Vec<_> = timetable.days_during(period).collect();
-    let calls =
-        timetable.stops[stop].calls.iter().map(|&(it, call)| (&timetable.patterns[it], call));
-    let boarding = calls.filter(|&(pattern, call)| Mode::Departures.includes(pattern, call));
-    let rows = boarding.flat_map(|(pattern, call)| {
-        let planned = may_call(pattern, call, &days, period, timetable);
-        planned.map(move |schedule| Departure::planned(schedule, call, snapshot))
+    let rows = calls_at(stop, Mode::Departures, snapshot).flat_map(|(index, place)| {
+        let planned = may_call(index, place.0, &days, period, snapshot);
+        planned.filter_map(move |schedule| Departure::planned(schedule, place, snapshot))
     });
-    rows.filter(|row| period.contains(&row.scheduled.departure)).collect()
+    rows.filter(|row| row.suits(Mode::Departures) && period.contains(&row.scheduled.departure))
+        .collect()
+}
+
+/// The calls that are made at a stop, or may be on a detour.
+fn calls_at(
+    stop: StopIdx,
+    mode: Mode,
+    snapshot: &Snapshot,
+) -> impl Iterator<Item = (PatternIdx, (usize, StopIdx))> {
+    let timetable = &*snapshot.timetable;
+    let calls = timetable.stops[stop].calls.iter().chain(snapshot.changes.replaced_by(stop));
+    calls.filter_map(move |&(index, call)| {
+        let pattern = &timetable.patterns[index];
+        mode.includes(pattern, call, [0, pattern.calls.len() - 1]).then_some((index, (call, stop)))
+    })
 }
 
 /// The trips that start at a time from which they could be at a call within `period`.
 fn may_call<'a>(
-    pattern: &'a Pattern,
+    index: PatternIdx,
     call: usize,
     days: &[(ServiceDate, UnixTime)],
     period: &RangeInclusive<UnixTime>,
-    timetable: &'a Timetable,
+    snapshot: &'a Snapshot,
 ) -> impl Iterator<Item = Schedule<'a>> {
+    let (timetable, pattern) = (&*snapshot.timetable, &snapshot.timetable.patterns[index]);
     let (soonest, latest) = pattern.reach_secs[call];
     let starts = *period.start() - i64::from(latest)..=*period.end() - i64::from(soonest);
-    days.iter().flat_map(move |&day| timetable.starting(pattern, day, starts.clone()))
+    let added = snapshot
+        .changes
+        .added_to(index)
+        .iter()
+        .filter(|it| days.iter().any(|&(date, _)| date == it.date));
+    let planned =
+        days.iter().flat_map(move |&day| timetable.starting(pattern, day, starts.clone()));
+    planned.chain(added.map(|&dated| timetable.schedule(dated)))
 }
 
 /// It differs whenever the live data for these stops does, and costs far less than a board.

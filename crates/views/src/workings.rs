@@ -65,6 +65,19 @@ impl<'a> Working<'a> {
         vehicle.run.and_then(|_| Self::all(vehicle, snapshot).next())
     }
 
+    /// A trip that is turned short shows where.
+    pub fn headsign(&self, snapshot: &'a Snapshot) -> Option<&'a str> {
+        let end = snapshot
+            .changes_to(self.schedule.dated)
+            .turn()
+            .map(|(call, _)| self.schedule.pattern.calls[call].stop);
+        end.map(|stop| &*snapshot.timetable.stops[stop].name).or(self
+            .schedule
+            .trip
+            .headsign
+            .as_deref())
+    }
+
     pub fn standing(&self) -> Standing {
         match self.run.map(|run| (run.whereabouts, run.status)) {
             _ if self.is_cancelled => Standing::Cancelled,

@@ -4,6 +4,7 @@
 mod dated_trip;
 mod guess;
 mod numbers;
+mod orders;
 mod request;
 mod search;
 mod work;

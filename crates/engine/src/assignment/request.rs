@@ -66,6 +66,15 @@ impl RunRequest {
         now: UnixTime,
     ) -> Result<DatedTrip, RequestRefusal> {
         let trip = self.trip(timetable, now)?;
+        if timetable.trips.find(&self.trip_id).is_none()
+            && timetable.copy_named(&self.trip_id).is_some()
+        {
+            return context
+                .snapshot
+                .changes
+                .added_named(&self.trip_id, now, timetable)
+                .ok_or(RequestRefusal::UnknownTrip);
+        }
         let (row, today) = (&timetable.trips[trip], ServiceDate::at(now, &timetable.zone));
         let starts: Vec<_> = match self.start_time {
             Some(start) if row.may_start_at(start) => vec![start],
@@ -99,6 +108,7 @@ impl RunRequest {
         let route = timetable.routes.find(&self.route_id).ok_or(RequestRefusal::UnknownRoute)?;
         let trip = timetable
             .trip_named(&self.trip_id, now, NEAR_SECS)
+            .or_else(|| Some(timetable.copy_named(&self.trip_id)?.0))
             .ok_or(RequestRefusal::UnknownTrip)?;
         let row = &timetable.trips[trip];
         if timetable.patterns[row.pattern].route != route {

@@ -7,6 +7,7 @@ use timepoint_timetable::{DatedTrip, RouteIdx, Schedule, Timetable, UnixTime};
 
 use super::dated_trip::{self, Taken};
 use super::guess::{Guesser, Verdict};
+use super::orders::Orders;
 use super::{SAME_TERMINAL_M, numbers};
 use crate::fleet::Context;
 use crate::lifecycle::{Run, RunState};
@@ -19,11 +20,12 @@ const MOVED_ON_M: f64 = 200.0;
 
 #[derive(Debug)]
 pub struct Work {
-    vehicle_id: Arc<str>,
+    pub(super) vehicle_id: Arc<str>,
     pub run: Option<Run>,
     /// Why it has that run, or none.
     pub grounds: Reason,
-    hints: Hints,
+    pub(super) hints: Hints,
+    pub(super) orders: Orders,
     pub guesser: Guesser,
     /// A trip that it named, and that its movement contradicted.
     pub set_aside: Option<DatedTrip>,
@@ -42,6 +44,7 @@ impl Work {
             run: None,
             grounds: Reason::TripUnclear,
             hints: Hints::default(),
+            orders: Orders::default(),
             guesser: Guesser::default(),
             set_aside: None,
             next: None,
@@ -55,7 +58,7 @@ impl Work {
     }
 
     /// Takes a fix and its hints. Returns the run that it ended, if it ended one.
-    pub fn follow(
+    pub(super) fn follow(
         &mut self,
         hints: &Hints,
         seen: &Observation,
@@ -213,7 +216,16 @@ impl Work {
         context: &Context,
     ) -> Result<DatedTrip, Reason> {
         let taken = Taken { finished: &self.finished, is_claimed: &|trip| context.is_taken(trip) };
-        let trip = dated_trip::resolve(&self.hints, seen, timetable, &taken)?;
+        let added = self
+            .hints
+            .trip_id
+            .as_ref()
+            .and_then(|id| context.snapshot.changes.added_named(id, seen.time, timetable));
+        let trip = match added {
+            Some(trip) if self.finished.contains(&trip) => return Err(Reason::TripFinished),
+            Some(trip) => trip,
+            None => dated_trip::resolve(&self.hints, seen, timetable, &taken)?,
+        };
         if self.set_aside == Some(trip) { Err(Reason::HintContradicted) } else { Ok(trip) }
     }
 

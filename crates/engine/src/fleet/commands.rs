@@ -35,6 +35,11 @@ impl Vehicle {
         (run.id, run.state)
     }
 
+    pub fn take_orders(&mut self, now: UnixTime, timetable: &Timetable, context: &mut Context) {
+        self.work.read_orders(now, timetable, context);
+        self.settle(now, timetable, context);
+    }
+
     pub fn obey(
         &mut self,
         command: &Command,

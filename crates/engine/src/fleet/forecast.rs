@@ -47,7 +47,8 @@ impl Forecast {
         {
             let own = Arc::new(own_trip(run, &schedule, time, timestamp, live_until));
             let leads = self.bid(run, standing(run), own, context);
-            let mut named = work.next_trip();
+            let turned_onto = || context.snapshot.changes_to(run.trip).turn()?.1.filter(|_| leads);
+            let mut named = work.next_trip().or_else(turned_onto);
             // Only the leader's lateness passes along the duty; a named trip is this vehicle's anyway.
             while leads || named.is_some() {
                 let standing =
@@ -110,6 +111,13 @@ impl Forecast {
         trip: Arc<LiveTrip>,
         context: &mut Context,
     ) -> bool {
+        let snapshot = &context.snapshot;
+        let turns = self
+            .trips
+            .last()
+            .and_then(|before| before.call(snapshot.changes_to(before.dated).turn()?.0));
+        let ready = turns.map_or(trip.timestamp, |call| call.arrival);
+        let trip = snapshot.changes_to(trip.dated).join(trip, ready, &snapshot.timetable);
         self.trips.extend(prediction::with_waits(
             trip.dated,
             Some(trip.clone()),

@@ -90,7 +90,8 @@ impl Vehicle {
     ) -> Result<(Reason, Option<LiveRun>), Reason> {
         let top_speed_mps = top_speed_mps(self.run().map(|run| run.trip), timetable);
         let seen = self.admit(fix, report.timestamp, now, top_speed_mps, context)?;
-        let (reason, ended) = self.work.follow(&report.hints, &seen, timetable, context);
+        let (reason, ended) =
+            self.work.follow_under_orders(&report.hints, &seen, timetable, context);
         if let Some(run) = &ended {
             self.forecast.close(run, seen.time.min(now), timetable, context);
             self.occupancy = None;

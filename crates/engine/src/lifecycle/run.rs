@@ -183,8 +183,8 @@ impl Run {
     ) {
         if transition.to == RunState::Completed {
             self.progress.finish(schedule);
-            self.tell_news(events);
         }
+        self.tell_news(events);
         self.take(transition, actor, now, events);
     }
 

@@ -1,6 +1,8 @@
 //! How far a vehicle has got through its trip: departure, stop visits, delay and the end.
 
 use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
 use timepoint_timetable::geometry::{Path, Position};
 use timepoint_timetable::{Schedule, UnixTime};
 
@@ -52,6 +54,8 @@ pub struct Progress {
     has_departed: bool,
     has_finished: bool,
     detour: Detour,
+    /// Of its latest detour.
+    pub way_taken: Option<Arc<[Position]>>,
     /// The first call not yet left, and the arrival there if the vehicle is at it.
     next_call: usize,
     arrived: Option<UnixTime>,
@@ -90,6 +94,7 @@ impl Progress {
             has_departed: false,
             has_finished: false,
             detour: Detour::default(),
+            way_taken: None,
             next_call: 0,
             arrived: None,
             visits: Vec::new(),
@@ -203,6 +208,9 @@ impl Progress {
         let from = if self.next_call == 0 { self.leave_origin(schedule, from, to) } else { from };
         let way = self.detour.way_to(seen.position);
         self.visit_calls(schedule, from, to, way.as_ref(), seen);
+        if let Some(way) = way {
+            self.way_taken = Some(way.points().map(|(point, _)| point).collect());
+        }
 
         if to.along_m > self.advance.along_m + AT_STOP_M {
             self.advance = to;
@@ -327,6 +335,14 @@ impl Progress {
         }
         (self.next_call, self.arrived) = (schedule.last_call() + 1, None);
         (self.has_departed, self.has_finished) = (true, true);
+    }
+
+    /// Whether it has reached a call that it is to go no further than. If so, its visit there ends now.
+    pub fn ends_at(&mut self, call: usize, now: UnixTime) -> bool {
+        if let Some(arrival) = self.arrived.filter(|_| self.next_call == call) {
+            self.record(StopVisit { call, arrival, departure: now, skipped: false });
+        }
+        self.next_call > call
     }
 
     pub fn is_pulling_in(&self, schedule: &Schedule<'_>) -> bool {

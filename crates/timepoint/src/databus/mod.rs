@@ -103,7 +103,7 @@ async fn index(call: Call) -> Reply {
 }
 
 /// ISO 8601 with the zone's offset, which for UTC is `+00:00`.
-fn iso(time: Timestamp, zone: &TimeZone) -> String {
+pub fn iso(time: Timestamp, zone: &TimeZone) -> String {
     let places = if time.subsec_millisecond() == 0 { 0 } else { 3 };
     format!("{:.places$}", time.display_with_offset(zone.to_offset(time)))
 }

@@ -11,11 +11,12 @@ use timepoint_store::RunFilter;
 use super::lists::{self, Page};
 use super::{escaped, iso};
 use crate::access::tokens;
+use crate::control::changes;
 use crate::fields::{self, Document, Errors, Extent, Field, Type};
 use crate::http::{self, Call, Failure, Reply, Route};
 use crate::registry::import::FleetList;
 use crate::registry::kinds::{
-    self, EQUIPMENT, EQUIPMENT_LOG, Kind, OPERATOR, TOKEN, VEHICLE, Writes,
+    self, EQUIPMENT, EQUIPMENT_LOG, Kind, OPERATOR, SERVICE_CHANGE, TOKEN, VEHICLE, Writes,
 };
 use crate::registry::{Edit, EditError, notice_kinds};
 
@@ -108,7 +109,11 @@ async fn create(call: Call, kind: &'static Kind) -> Reply {
         token["token"] = secret.into();
         return http::json(token);
     }
-    let id = edit(&call, |edit| edit.create(kind, given)).await?;
+    let id = if kind == &SERVICE_CHANGE {
+        changes::make(&call, given).await?
+    } else {
+        edit(&call, |edit| edit.create(kind, given)).await?
+    };
     http::json(if kind == &EQUIPMENT { json!({ "id": id }) } else { current(&call, kind, &id)? })
 }
 
@@ -134,7 +139,11 @@ async fn delete(call: Call, kind: &'static Kind) -> Reply {
             return Err(EditError::InUse("the live run", run.id.0.to_string()).into());
         }
     }
-    edit(&call, |edit| edit.delete(kind, &call.parameter)).await?;
+    let id = &call.parameter;
+    edit(&call, |edit| {
+        if kind == &SERVICE_CHANGE { changes::undo(edit, id) } else { edit.delete(kind, id) }
+    })
+    .await?;
     Ok(().into_response())
 }
 
@@ -147,8 +156,7 @@ async fn import(call: Call) -> Reply {
 /// A password goes no further than here.
 async fn body(call: &Call, kind: &Kind, extent: Extent) -> Result<Document, Failure> {
     let mut given = fields::parse(&call.body, kind.fields, extent)?;
-    let (snapshot, now) = call.live()?.now();
-    notice_kinds::check_ids(kind, &mut given, &snapshot.timetable, now)?;
+    notice_kinds::check_ids(kind, &given, &call.live()?.snapshot().timetable)?;
     if let Some(Value::String(password)) = given.get_mut("password") {
         *password = call.hub()?.logins.hash(password.clone()).await.map_err(Failure::internal)?;
     }

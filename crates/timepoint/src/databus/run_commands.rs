@@ -12,8 +12,9 @@ use timepoint_timetable::Timetable;
 
 use super::{lifecycle, run_queries};
 use crate::access::Role;
+use crate::control::implied_changes;
 use crate::fields::Type::{Choice, Count, Id, Json, Text};
-use crate::fields::{self, Document, Errors, Extent, Field, optional, required, text};
+use crate::fields::{self, Document, Errors, Extent, Field, optional, parsed, required, text};
 use crate::http::{self, Call, Failure, Reply};
 use crate::inputs::{contract, timestamps};
 use crate::registry::kinds::{OPERATOR, VEHICLE};
@@ -65,7 +66,8 @@ pub async fn create(call: Call) -> Reply {
         return Err(Failure::forbidden());
     }
 
-    let objection = objection(&given, &request, &snapshot.timetable);
+    let (objection, vehicle_id) =
+        (objection(&given, &request, &snapshot.timetable), request.vehicle_id.clone());
     let made = call.hub()?.at_desk(move |desk| match objection {
         Some((field, why)) => {
             desk.reject(&request, why.clone());
@@ -76,9 +78,12 @@ pub async fn create(call: Call) -> Reply {
             .map_err(|refusal| (lifecycle::request_field(refusal), refusal.to_string())),
     });
     match made.await {
-        Ok(Ok((id, state))) => http::json(
-            json!({"status": "success", "run_id": id.0.to_string(), "run_lifecycle_state": state.name()}),
-        ),
+        Ok(Ok((id, state))) => {
+            implied_changes::after_sign_on(&call, &vehicle_id).await?;
+            http::json(
+                json!({"status": "success", "run_id": id.0.to_string(), "run_lifecycle_state": state.name()}),
+            )
+        }
         Ok(Err((field, why))) => {
             Err(fail(StatusCode::UNPROCESSABLE_ENTITY, "gtfs_validation", json!({ field: why })))
         }
@@ -134,6 +139,7 @@ fn objection(
             Some(("direction_id", RequestRefusal::WrongDirection.to_string()))
         }
         Some("SCHEDULED") => None,
+        Some("DUPLICATED" | "ADDED") if timetable.copy_named(&request.trip_id).is_some() => None,
         Some("UNSCHEDULED") if keeps_headway => None,
         _ => Some(("schedule_relationship", "A run must be of a trip in the timetable".into())),
     }
@@ -146,8 +152,12 @@ pub async fn update(call: Call) -> Reply {
     let run = run_queries::find(&call).await?;
     let Some(command) = command else { return Err(refused(CommandRefusal::NotLive, run.state)) };
     let explain = |refusal| lifecycle::explain(refusal).1.into();
-    match call.hub()?.at_desk(move |desk| desk.command(run.id, &command, explain)).await {
+    let (id, obeyed) = (run.id, command.clone());
+    match call.hub()?.at_desk(move |desk| desk.command(id, &obeyed, explain)).await {
         Ok(Ok(state)) => {
+            if actor == Actor::Dispatcher && state.is_final() && !speaks_for_driver(&call.body) {
+                implied_changes::after_command(&call, &run, &command, state).await?;
+            }
             http::json(json!({"status": "success", "run_lifecycle_state": state.name()}))
         }
         Ok(Err(refusal)) => match refusal.state() {
@@ -161,7 +171,11 @@ pub async fn update(call: Call) -> Reply {
     }
 }
 
-/// The `actor_role` in a body is not read: the token tells who is acting.
+/// The token tells what somebody may do. A gateway with a dispatcher's may still pass on a driver's word.
+fn speaks_for_driver(body: &[u8]) -> bool {
+    let body: Value = serde_json::from_slice(body).unwrap_or_default();
+    matches!(body["details"]["actor_role"].as_str(), Some("operator" | "driver"))
+}
 fn command(body: &[u8], actor: Actor) -> Result<Option<Command>, Errors> {
     let given = fields::parse(body, UPDATE, Extent::Whole)?;
     let name = text(&given, "event").unwrap_or_default();
@@ -184,16 +198,6 @@ fn command(body: &[u8], actor: Actor) -> Result<Option<Command>, Errors> {
         speed_mps: parsed(&details, "speed")?,
         last_seen: last_seen.transpose()?,
     }))
-}
-
-fn parsed<T: std::str::FromStr<Err: ToString>>(
-    given: &Document,
-    field: &'static str,
-) -> Result<Option<T>, Errors> {
-    text(given, field)
-        .map(str::parse)
-        .transpose()
-        .map_err(|cause: T::Err| Errors::of(field, cause.to_string()))
 }
 
 fn refused(refusal: CommandRefusal, state: RunState) -> Failure {

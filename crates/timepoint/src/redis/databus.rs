@@ -49,6 +49,7 @@ impl Layout {
         }
         let is_alike = source.as_ref().is_some_and(|it| {
             Arc::ptr_eq(&it.timetable, &snapshot.timetable)
+                && Arc::ptr_eq(&it.changes, &snapshot.changes)
                 && it.descriptions.ptr_eq(&snapshot.descriptions)
         });
         // What a vehicle last said of its stop is in the terms of its own timetable.
@@ -112,7 +113,7 @@ fn shared(snapshot: &Snapshot) -> Records {
     drivers.sort_by_key(|run| run.id);
     let claims = drivers.into_iter().map(|run| {
         (
-            keys::trip_claim(&snapshot.timetable.trips[run.trip.trip].id),
+            keys::trip_claim(&snapshot.timetable.schedule(run.trip).trip_id()),
             Record::Text(run.id.0.to_string()),
         )
     });
@@ -166,9 +167,15 @@ fn descriptor(
     schedule: &Schedule<'_>,
     timetable: &Timetable,
 ) -> [(&'static str, Option<String>); 6] {
-    let relationship = if schedule.trip.keeps_headway() { "UNSCHEDULED" } else { "SCHEDULED" };
+    let relationship = if schedule.is_copy() {
+        "DUPLICATED"
+    } else if schedule.trip.keeps_headway() {
+        "UNSCHEDULED"
+    } else {
+        "SCHEDULED"
+    };
     [
-        ("trip_id", text(&schedule.trip.id)),
+        ("trip_id", text(&schedule.trip_id())),
         ("route_id", text(&timetable.route_of(schedule.trip).id)),
         ("direction_id", schedule.trip.direction.map(|it| it.to_string())),
         ("schedule_relationship", text(relationship)),

@@ -1,6 +1,7 @@
 //! Each kind of resource, with Databús's names for its fields.
 
-pub use super::notice_kinds::{ALERT, PRESET, SERVICE_CHANGE};
+pub use super::notice_kinds::{ALERT, PRESET};
+pub use super::service_changes::SERVICE_CHANGE;
 use crate::access::{Role, Roles};
 use crate::fields::Type::{Choice, Flag, Id, Json, Many, One, Secret, Stamp, Text, Texts, Url};
 use crate::fields::{Field, defaulted, optional, required};

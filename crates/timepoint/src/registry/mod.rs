@@ -8,6 +8,7 @@ mod edit;
 pub mod import;
 pub mod kinds;
 pub mod notice_kinds;
+pub mod service_changes;
 
 use std::sync::Arc;
 
@@ -112,13 +113,13 @@ impl Registry {
             ));
         }
         if !changes {
-            let mut in_order: Vec<_> = self.all(&SERVICE_CHANGE).map(|(_, it)| it).collect();
-            in_order.sort_by_cached_key(|it| {
+            let mut in_order: Vec<_> = self.all(&SERVICE_CHANGE).collect();
+            in_order.sort_by_cached_key(|(_, it)| {
                 text(it, "created_at").and_then(|time| time.parse::<Timestamp>().ok())
             });
             self.changes = in_order
                 .into_iter()
-                .filter_map(|it| notice_kinds::service_change(it).ok())
+                .filter_map(|(id, it)| service_changes::read(id, it).ok())
                 .collect();
         }
         if !presets {

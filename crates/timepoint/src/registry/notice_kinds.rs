@@ -1,22 +1,20 @@
-//! The resources that riders see: alerts, service changes and saved displays. One that an input
+//! The resources that riders see: alerts and saved displays. One that an input
 //! made has that input as its `source`.
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::Value;
-use timepoint_engine::{ChangeKind, ServiceChange};
+
 use timepoint_timetable::{DAY_SECS, ServiceDate, Timetable, UnixTime};
 use timepoint_views::alerts::{Alert, DailyWindow, Period, Text as Translations};
 use timepoint_views::golemio::Preset;
 use timepoint_views::gtfs_realtime::proto::alert::{Cause, Effect};
 
-use super::Edit;
-use super::kinds::{ID, Kind, Writes};
+use super::kinds::{ID, Kind, SERVICE_CHANGE, Writes};
+use super::{Edit, service_changes};
 use crate::access::Roles;
-use crate::fields::Type::{Choice, Flag, Id, Json, Own, Stamp, Text, Texts};
+use crate::fields::Type::{Choice, Flag, Json, Own, Stamp, Text, Texts};
 use crate::fields::{Document, Errors, defaulted, is, optional, required, text};
-
-const LATE_SECS: i64 = 3600;
 
 pub static ALERT: Kind = Kind {
     name: "alerts",
@@ -54,23 +52,6 @@ pub static ALERT: Kind = Kind {
         optional("event_id", Own),
         optional("created_at", Stamp),
         optional("updated_at", Stamp),
-    ],
-};
-
-pub static SERVICE_CHANGE: Kind = Kind {
-    name: "service-changes",
-    readers: Roles::STAFF,
-    writes: Writes::AddAndDelete(Roles::DISPATCH),
-    fields: &[
-        ID,
-        required("kind", Choice(&["cancel_trip", "change_platform"])),
-        required("trip_id", Id),
-        optional("start_date", Id),
-        optional("start_time", Text),
-        optional("stop_id", Id),
-        optional("platform", Text),
-        optional("source", Own),
-        optional("created_at", Stamp),
     ],
 };
 
@@ -129,56 +110,8 @@ fn own_id<'a>(id: &'a str, document: &Document) -> &'a str {
         .unwrap_or(id)
 }
 
-pub fn service_change(document: &Document) -> Result<ServiceChange, Errors> {
-    let given = |field| text(document, field).ok_or(Errors::of(field, Errors::REQUIRED));
-    let kind = match given("kind")? {
-        "cancel_trip" => ChangeKind::Cancel,
-        _ => ChangeKind::Platform {
-            stop_id: given("stop_id")?.into(),
-            platform: given("platform")?.into(),
-        },
-    };
-    Ok(ServiceChange {
-        trip_id: given("trip_id")?.into(),
-        date: given("start_date")?.parse().map_err(|cause| Errors::of("start_date", cause))?,
-        start: text(document, "start_time")
-            .map(str::parse)
-            .transpose()
-            .map_err(|cause| Errors::of("start_time", cause))?,
-        kind,
-    })
-}
-
 /// A person's mistyped id is refused. An input's is not, since its timetable may be ahead of ours.
-pub fn check_ids(
-    kind: &Kind,
-    given: &mut Document,
-    timetable: &Timetable,
-    now: UnixTime,
-) -> Result<(), Errors> {
-    if kind == &SERVICE_CHANGE {
-        given.retain(|_, value| !value.is_null());
-        if !given.contains_key("start_date") {
-            // Last night's trip is meant for as long as it may still be running.
-            let today = ServiceDate::at(now, &timetable.zone);
-            given.insert("start_date".into(), today.plus_days(-1).to_string().into());
-            let last_night = service_change(given)?.dated_trip(timetable);
-            if last_night.is_none_or(|dated| now > timetable.schedule(dated).end() + LATE_SECS) {
-                given.insert("start_date".into(), today.to_string().into());
-            }
-        }
-        let change = service_change(given)?;
-        given.insert("start_date".into(), change.date.to_string().into());
-        let dated = change
-            .dated_trip(timetable)
-            .ok_or(Errors::of("trip_id", "No such trip runs on that date, at that time."))?;
-        let mut calls = timetable.schedule(dated).pattern.calls.iter();
-        if text(given, "stop_id")
-            .is_some_and(|id| !calls.any(|call| *timetable.stops[call.stop].id == *id))
-        {
-            return Err(Errors::of("stop_id", "The trip does not call there."));
-        }
-    }
+pub fn check_ids(kind: &Kind, given: &Document, timetable: &Timetable) -> Result<(), Errors> {
     let unknown = |field, exists: &dyn Fn(&str) -> bool| {
         let ids = given.get(field).and_then(Value::as_array).filter(|_| kind == &ALERT)?;
         let id = ids.iter().filter_map(Value::as_str).find(|id| !exists(id))?;
@@ -218,7 +151,7 @@ pub fn forget(edit: &mut Edit, before: UnixTime, now: UnixTime) {
     });
     edit.delete_all(&SERVICE_CHANGE, |_, document| {
         let before = if document.contains_key("source") { now - 2 * DAY_SECS } else { before };
-        service_change(document)
-            .is_ok_and(|it| it.date.plus_days(1) < ServiceDate::at(before, &TimeZone::UTC))
+        service_changes::read("", document)
+            .is_ok_and(|it| it.dates.end().plus_days(1) < ServiceDate::at(before, &TimeZone::UTC))
     });
 }

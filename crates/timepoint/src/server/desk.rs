@@ -30,7 +30,8 @@ impl Desk {
 
     pub(super) fn follow(&mut self, registry: &Registry) {
         self.engine.describe(&registry.descriptions);
-        self.engine.change_service(&registry.changes);
+        self.engine.change_service(&registry.changes, self.now.into());
+        self.note_events();
     }
 
     pub(super) fn tick(&mut self) {

@@ -152,7 +152,7 @@ impl Worker {
     }
 
     fn apply(&mut self, input: Input, reports: Vec<Checked>) -> Refusals {
-        let mut refusals = Refusals::new();
+        let (mut refusals, mut all_refused, count) = (Refusals::new(), Vec::new(), reports.len());
         for (index, checked) in reports.into_iter().enumerate() {
             let taken = checked.and_then(|report| match self.desk.report(&report) {
                 Ok(reason) => Ok((reason, report.vehicle_id)),
@@ -170,9 +170,11 @@ impl Worker {
                 Err(refused) => {
                     self.note_refusal(input, &refused);
                     refusals.push((index, refused.refusal));
+                    all_refused.push(refused);
                 }
             }
         }
+        self.hub.health.note(input, count - refusals.len(), &all_refused, self.desk.now.into());
         refusals
     }
 
@@ -188,6 +190,10 @@ impl Worker {
     }
 
     async fn commit(&mut self) {
+        // A service change may end a run, which must be stored before the change is acknowledged.
+        if self.failure.is_none() {
+            self.desk.follow(&self.registry);
+        }
         if self.failure.is_none() && !self.desk.facts.is_empty() {
             let stored = self.store().await;
             self.hub.front.metrics.set_store_failing(stored.is_err());

@@ -9,6 +9,7 @@ use tokio::sync::{Notify, SetOnce, mpsc, oneshot};
 
 use super::{Desk, Front, Live};
 use crate::access::Logins;
+use crate::control::input_health::InputHealth;
 use crate::inputs::contract::Checked;
 use crate::registry::{Edit, EditError, Registrar};
 use crate::timetables::{Keeper, Version};
@@ -89,6 +90,7 @@ pub struct Hub {
     pub store: Store,
     pub registrar: Arc<Registrar>,
     pub logins: Logins,
+    pub health: InputHealth,
     /// Set once the timetable is loaded.
     pub keeper: SetOnce<Keeper>,
     /// Told when transitions have been stored.
@@ -100,7 +102,19 @@ impl Hub {
         let ((queue, inbox), registrar) = (mpsc::channel(QUEUE_LENGTH), front.registrar.clone());
         let (logins, keeper, transitions) =
             (Logins::new(registrar.clone()), SetOnce::new(), Notify::new());
-        (Arc::new(Self { queue, front, store, registrar, logins, keeper, transitions }), inbox)
+        (
+            Arc::new(Self {
+                queue,
+                front,
+                store,
+                registrar,
+                logins,
+                health: InputHealth::default(),
+                keeper,
+                transitions,
+            }),
+            inbox,
+        )
     }
 
     /// Returns once the reports are queued. They are stored within a second.

@@ -120,6 +120,17 @@ impl Metrics {
         self.redis_failing.set(lanes.values().any(|&is_failing| is_failing).into());
     }
 
+    pub fn failing(&self) -> Vec<&'static str> {
+        let gauges = [
+            ("store", &self.store_failing),
+            ("timetable", &self.timetable_failing),
+            ("events", &self.events_failing),
+            ("broker", &self.broker_failing),
+            ("redis", &self.redis_failing),
+        ];
+        gauges.into_iter().filter(|(_, gauge)| gauge.get() > 0).map(|(name, _)| name).collect()
+    }
+
     pub fn count_unauthorized(&self, input: Input) {
         self.unauthorized.get_or_create(&[("input", input.name())]).inc();
     }

@@ -2,7 +2,9 @@
 //! are read from the published feeds and boards, so each covers the whole way through.
 #![expect(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+mod attention;
 mod boards;
+mod changes;
 mod drivers;
 mod feeds;
 mod loading;

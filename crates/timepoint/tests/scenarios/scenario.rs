@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use timepoint::inputs::contract::Checked;
 use timepoint::inputs::json;
 use timepoint_engine::lifecycle::{Actor, Command, CommandRefusal, RunEvent, RunId};
-use timepoint_engine::{Engine, Event, EventKind, RunRequest};
+use timepoint_engine::{Engine, Event, EventKind, RunRequest, ServiceChange};
 use timepoint_timetable::{Timetable, UnixTime};
 use timepoint_views::alerts::Alerts;
 use timepoint_views::golemio::side_data::SideData;
@@ -63,6 +63,10 @@ impl Scenario {
     pub fn sender(&mut self, vehicle_id: &str, trip_id: &str) -> &mut Self {
         self.sender = json!({"vehicle_id": vehicle_id, "trip_id": trip_id});
         self
+    }
+
+    pub fn change(&mut self, changes: &[ServiceChange]) {
+        self.engine.change_service(&changes.into(), self.now);
     }
 
     /// Asks for a run, as `V1 Ana T1`, with the route after them if it is not R1.
@@ -159,7 +163,7 @@ impl Scenario {
             let schedule = self.timetable.schedule(run.trip);
             let stop = &self.timetable.stops[schedule.pattern.calls[run.call].stop].id;
             let delay = run.delay_secs.map(|delay| format!(" {delay:+}")).unwrap_or_default();
-            let (trip, state, status) = (&schedule.trip.id, run.state.name(), run.status.name());
+            let (trip, state, status) = (schedule.trip_id(), run.state.name(), run.status.name());
             format!(
                 "{trip} {state}, {status} {stop}#{}{delay}, {}",
                 run.call + 1,
@@ -187,7 +191,9 @@ impl Scenario {
     /// One line for each trip update.
     pub fn updates(&self) -> String {
         let mut text = String::new();
-        for entity in items(&self.feed(FeedKind::TripUpdates)["entity"]) {
+        for entity in items(&self.feed(FeedKind::TripUpdates)["entity"])
+            .filter(|it| it["trip_update"].is_object())
+        {
             let (update, trip) = (&entity["trip_update"], &entity["trip_update"]["trip"]);
             let names = [
                 &trip["trip_id"],

@@ -90,7 +90,7 @@ pub(super) fn first_of_each<'a, 'b>(
     let no_gap = filter.key == FilterKey::RouteHeadingNoGap;
     let (mut seen, mut closed) = (HashSet::default(), HashSet::default());
     let (mut kept, others): (Vec<_>, Vec<_>) = rows.into_iter().partition(|row| {
-        let place = (row.schedule.pattern.route, no_gap.then_some(row.stop_call().stop));
+        let place = (row.schedule.pattern.route, no_gap.then_some(row.stop));
         let heading = (filter.key != FilterKey::Route).then(|| row.headsign(timetable));
         let is_first = !closed.contains(&place) && seen.insert((place, heading));
         // A later row would suggest that nothing leaves before it.

@@ -44,8 +44,8 @@ pub fn stop<'a>(stop: &'a Stop, timetable: &'a Timetable) -> impl Serialize {
 
 fn row<'a>(row: &'a Departure<'a>, query: &'a BoardQuery, scene: Scene<'a>) -> impl Serialize {
     let (Departure { schedule, predicted, scheduled, .. }, timetable) = (*row, scene.timetable());
-    let (route, stop) = (row.route(timetable), &timetable.stops[row.stop_call().stop]);
-    let (arrives, leaves) = (row.call > 0, row.call < schedule.last_call());
+    let (route, stop) = (row.route(timetable), &timetable.stops[row.stop]);
+    let (arrives, leaves) = (row.call > row.first_call, row.call < row.last_call);
     let local = |time, exists: bool| exists.then_some(LocalTime(time, &query.zone));
     let delay_secs = row.delay_secs(if leaves { query.mode } else { Mode::Arrivals });
     let last_stop = row.last_stop().map(|stop| &timetable.stops[stop]);
@@ -71,7 +71,7 @@ fn row<'a>(row: &'a Departure<'a>, query: &'a BoardQuery, scene: Scene<'a>) -> i
         trip: object! {
             direction: next_stop.and_then(|next| scene.side.direction(&stop.id, &next.id)),
             headsign: headsign(row, query.headsign_reach, timetable),
-            id: &*schedule.trip.id,
+            id: schedule.trip_id(),
             is_at_stop: row.is_at_stop(),
             is_canceled: row.is_cancelled,
             is_wheelchair_accessible: row.is_wheelchair_accessible(scene.snapshot) == Some(true),
@@ -84,7 +84,7 @@ fn row<'a>(row: &'a Departure<'a>, query: &'a BoardQuery, scene: Scene<'a>) -> i
 /// Near the place where the vehicle changes its sign, it says what to: `Centre → 22 Airport`.
 fn headsign<'a>(row: &Departure<'a>, reach: usize, timetable: &'a Timetable) -> Cow<'a, str> {
     let (own, schedule) = (row.headsign(timetable), &row.schedule);
-    if reach == 0 {
+    if reach == 0 || row.last_call < schedule.last_call() {
         return own.into();
     }
     let is_near = |call: usize| (row.call..=row.call + reach).contains(&call);

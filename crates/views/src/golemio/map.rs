@@ -140,7 +140,7 @@ fn marker(vehicle: &LiveVehicle, snapshot: &Snapshot) -> Option<Marker> {
     let working =
         Working::current(vehicle, snapshot).filter(|it| it.standing() != Standing::Cancelled)?;
     let properties = object! {
-        gtfs_trip_id: &*working.schedule.trip.id,
+        gtfs_trip_id: working.schedule.trip_id(),
         route_type: names::mode(working.route),
         gtfs_route_short_name: &*working.route.name,
         bearing: working.bearing().map(|bearing| bearing.round() as u16),

@@ -77,9 +77,9 @@ fn row<'a>(row: Departure<'a>, scene: Scene<'a>) -> impl Serialize {
             delay_seconds: row.delay_secs(Mode::Departures),
             minutes: json::minutes(&row, scene.now),
         },
-        stop: object! { id: &*timetable.stops[call.stop].id, sequence: call.stop_sequence, platform_code: row.platform(scene.snapshot) },
+        stop: object! { id: &*timetable.stops[row.stop].id, sequence: call.stop_sequence, platform_code: row.platform(scene.snapshot) },
         route: object! { r#type: names::mode(route), short_name: &*route.name },
-        trip: object! { id: &*row.schedule.trip.id, headsign: row.headsign(timetable), is_canceled: row.is_cancelled },
+        trip: object! { id: row.schedule.trip_id(), headsign: row.headsign(timetable), is_canceled: row.is_cancelled },
         vehicle: object! {
             id: row.live.map(|trip| &*trip.vehicle_id),
             is_wheelchair_accessible: vehicle.and_then(|it| it.wheelchair_accessible).or(row.schedule.trip.wheelchair_accessible),

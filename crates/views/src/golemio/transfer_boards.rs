@@ -63,7 +63,7 @@ pub fn station_transfers(scene: Scene<'_>, request: Request<'_>) -> Reply {
             departure_timestamp: object! { minutes: Minutes(json::minutes(row, scene.now)) },
             route: object! { short_name: &*row.route(timetable).name, r#type: row.route(timetable).route_type },
             stop: object! { platform_code: row.platform(scene.snapshot) },
-            trip: object! { headsign: names::plain_headsign(row.headsign(timetable)), id: &*row.schedule.trip.id },
+            trip: object! { headsign: names::plain_headsign(row.headsign(timetable)), id: row.schedule.trip_id() },
         }),
         infotexts: list(scene.alerts.shown(&stops, from, Reach::Now, |_| true, timetable), |it| infotexts::text(it.alert, timetable)),
     })
@@ -202,18 +202,18 @@ fn rows<'a>(
 fn row<'a>(transfers: &[Transfer<'a>], scene: Scene<'a>) -> impl serde::Serialize + use<'a> {
     let (Transfer { departure: row, is_guaranteed }, timetable) =
         (&transfers[0], scene.timetable());
-    let (route, trip) = (row.route(timetable), row.schedule.trip);
+    let route = row.route(timetable);
     object! {
         departure_timestamp: object! { minutes: list(transfers, |it| Minutes(json::minutes(&it.departure, scene.now))) },
         route: object! { short_name: &*route.name, r#type: route.route_type },
         stop: object! { platform_code: row.platform(scene.snapshot) },
         trip: object! {
             headsign: names::plain_headsign(row.headsign(timetable)),
-            id: &*trip.id,
+            id: row.schedule.trip_id(),
             is_wheelchair_accessible: row.is_wheelchair_accessible(scene.snapshot),
             is_guaranteed_transfer: *is_guaranteed,
         },
-        icons: icons(row.headsign_icons(), row.schedule.pattern.last().stop, route, timetable),
+        icons: icons(row.headsign_icons(), row.destination(), route, timetable),
         substitution_text: (),
     }
 }

@@ -50,20 +50,20 @@ pub fn vehicle_detail(scene: Scene<'_>, request: Request<'_>) -> Reply {
     let vehicle = scene.snapshot.vehicle(id, scene.now).filter(|vehicle| vehicle.run.is_some());
     let working = vehicle.and_then(|vehicle| {
         Working::all(vehicle, scene.snapshot)
-            .find(|it| trip_id.is_none_or(|id| id == &*it.schedule.trip.id))
+            .find(|it| trip_id.is_none_or(|id| id == it.schedule.trip_id()))
     });
     let working = working.ok_or_else(|| ApiError::not_found("vehicle"))?;
     let Working { vehicle, schedule, route, .. } = working;
     let info = scopes.part(Scope::Info, || {
         let (origin_route, run_number) = names::run(schedule.dated, timetable);
         object! {
-            gtfs_trip_id: &*schedule.trip.id,
+            gtfs_trip_id: schedule.trip_id(),
             route_type: names::mode(route),
             route_short_name: &*route.name,
             shape_id: schedule.trip.shape_id.as_deref(),
             origin_route_name: origin_route,
             run_number: run_number,
-            trip_headsign: schedule.trip.headsign.as_deref(),
+            trip_headsign: working.headsign(scene.snapshot),
             geometry: json::point(vehicle.fix.position),
             shape_dist_traveled: working.along_m().map(km),
             bearing: working.bearing().map(|bearing| bearing.round() as u16),
@@ -102,12 +102,15 @@ pub fn vehicle_detail(scene: Scene<'_>, request: Request<'_>) -> Reply {
 
 pub fn trip_detail(scene: Scene<'_>, request: Request<'_>) -> Reply {
     let (scopes, timetable) = (Scopes::of(request)?, scene.timetable());
-    let trip: &Trip = &timetable.trips
-        [timetable.trips.find(request.id).ok_or_else(|| ApiError::not_found("trip"))?];
+    let own = timetable.trips.find(request.id).map(|trip| (trip, timetable.trips[trip].start));
+    let (trip, start) = own
+        .or_else(|| timetable.copy_named(request.id))
+        .ok_or_else(|| ApiError::not_found("trip"))?;
+    let trip: &Trip = &timetable.trips[trip];
     let (pattern, route) = (&timetable.patterns[trip.pattern], timetable.route_of(trip));
     let info = scopes.part(Scope::Info, || {
         object! {
-            gtfs_trip_id: &*trip.id,
+            gtfs_trip_id: request.id,
             route_type: names::mode(route),
             route_short_name: &*route.name,
             shape_id: trip.shape_id.as_deref(),
@@ -120,7 +123,7 @@ pub fn trip_detail(scene: Scene<'_>, request: Request<'_>) -> Reply {
     let stop_times = scopes.part(Scope::StopTimes, || {
         stop_times(pattern, timetable, |call| {
             let (times, clock) = (timetable.timings[trip.timing][call], |secs: i32| {
-                json::clock(i64::from(trip.start.0 + secs))
+                json::clock(i64::from(start.0 + secs))
             });
             object! { arrival_time: clock(times.arrival), departure_time: clock(times.departure) }
         })

@@ -90,15 +90,17 @@ pub fn trail_wanted(
 fn find<'a>(scene: Scene<'a>, request: Request<'_>) -> Result<Entry<'a>, ApiError> {
     let (params, timetable) = (Params::new(request.query), scene.timetable());
     let with_others = params.flag("includeNotTracking")? == Some(true);
-    let pattern = timetable.trips.find(request.id).map(|trip| timetable.trips[trip].pattern);
+    let pattern =
+        timetable.trips.find(request.id).or_else(|| Some(timetable.copy_named(request.id)?.0));
+    let pattern = pattern.map(|trip| timetable.trips[trip].pattern);
     let live = pattern.into_iter().flat_map(|pattern| scene.snapshot.trips_of(pattern, scene.now));
-    let live = live.filter(|trip| *timetable.trips[trip.dated.trip].id == *request.id);
+    let live = live.filter(|trip| timetable.schedule(trip.dated).trip_id() == request.id);
     let leaders = live.filter_map(|trip| scene.snapshot.vehicle(trip.vehicle()?, scene.now));
     let mut entries = leaders
         .flat_map(|vehicle| workings(vehicle, with_others, scene))
         .chain(cancelled(with_others, scene));
     entries
-        .find(|entry| entry.schedule.is_some_and(|it| *it.trip.id == *request.id))
+        .find(|entry| entry.schedule.is_some_and(|it| it.trip_id() == request.id))
         .ok_or_else(|| ApiError::not_found("live trip"))
 }
 
@@ -141,13 +143,9 @@ fn workings<'a>(
 }
 
 fn cancelled(is_wanted: bool, scene: Scene<'_>) -> impl Iterator<Item = Entry<'_>> {
-    let changes = scene.snapshot.changes.iter().take(if is_wanted { usize::MAX } else { 0 });
-    let mut trips = list(changes.filter(|(_, it)| it.is_cancelled), |(&dated, _)| {
-        scene.timetable().schedule(dated)
-    });
-    trips.retain(|it| (it.departure(0) - CANCELLED_AHEAD_SECS..=it.end()).contains(&scene.now));
-    trips.sort_by_key(|it| it.dated);
-    trips.into_iter().map(move |it| Entry {
+    let soon = scene.now..=scene.now + CANCELLED_AHEAD_SECS;
+    let trips = is_wanted.then(|| scene.snapshot.changes.cancelled(scene.timetable(), &soon));
+    trips.into_iter().flatten().map(move |it| Entry {
         vehicle: None,
         schedule: Some(it),
         working: None,
@@ -241,8 +239,8 @@ fn trip<'a>(entry: Entry<'a>, zone: &'a TimeZone, scene: Scene<'a>) -> impl Seri
             route_id: route.map_or("", |it| &it.id),
             route_short_name: line,
             route_type: entry.route_type,
-            trip_id: trip.map_or("", |it| &it.id),
-            trip_headsign: trip.and_then(|it| it.headsign.as_deref()),
+            trip_id: entry.schedule.map(|it| it.trip_id()).unwrap_or_default(),
+            trip_headsign: entry.working.and_then(|it| it.headsign(scene.snapshot)).or(trip.and_then(|it| it.headsign.as_deref())),
             trip_short_name: trip.and_then(|it| it.short_name.as_deref()),
         },
         origin_route_name: origin_route,

@@ -13,13 +13,15 @@ pub fn trip(schedule: &Schedule<'_>, timetable: &Timetable) -> TripDescriptor {
     if schedule.trip.is_retired {
         return route(schedule.pattern.route, timetable);
     }
-    let relationship = if schedule.trip.keeps_headway() {
+    let relationship = if schedule.is_copy() {
+        ScheduleRelationship::Duplicated
+    } else if schedule.trip.keeps_headway() {
         ScheduleRelationship::Unscheduled
     } else {
         ScheduleRelationship::Scheduled
     };
     TripDescriptor {
-        trip_id: Some((*schedule.trip.id).into()),
+        trip_id: Some(schedule.trip_id().into()),
         route_id: Some(route_id.into()),
         direction_id: schedule.trip.direction.map(u32::from),
         start_date: Some(schedule.dated.date.to_string()),

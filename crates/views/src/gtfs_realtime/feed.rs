@@ -9,7 +9,7 @@ use timepoint_timetable::UnixTime;
 
 use super::proto::feed_header::Incrementality;
 use super::proto::{FeedEntity, FeedHeader};
-use super::{alert, trip_update, vehicle_position};
+use super::{alert, modifications, trip_update, vehicle_position};
 use crate::alerts::Alerts;
 
 const HEADER_FIELD: u32 = 1;
@@ -84,7 +84,11 @@ impl FeedWriter {
         // These are few, and depend on the time, so they are written afresh.
         let others = match self.kind {
             FeedKind::VehiclePositions => Vec::new(),
-            FeedKind::TripUpdates | FeedKind::Combined => trip_update::changed(snapshot, now),
+            FeedKind::TripUpdates => {
+                [modifications::entities(snapshot, now), trip_update::changed(snapshot, now)]
+                    .concat()
+            }
+            FeedKind::Combined => trip_update::changed(snapshot, now),
             FeedKind::Alerts => alert::for_planners(alerts, timetable, now),
             FeedKind::DisplayAlerts => alert::for_displays(alerts, timetable, now),
         };

@@ -3,6 +3,7 @@
 mod alert;
 mod descriptors;
 mod feed;
+mod modifications;
 mod trip_update;
 mod vehicle_position;
 

@@ -1,15 +1,18 @@
 //! One dated trip's entity.
 
 use timepoint_engine::{LiveCall, LiveTrip, Snapshot, Stage};
-use timepoint_timetable::{Schedule, Stop, Timetable, UnixTime};
+use timepoint_timetable::{DAY_SECS, Schedule, Stop, Timetable, UnixTime};
 
 use super::proto::trip_update::stop_time_update::{ScheduleRelationship, StopTimeProperties};
-use super::proto::trip_update::{StopTimeEvent, StopTimeUpdate};
+use super::proto::trip_update::{StopTimeEvent, StopTimeUpdate, TripProperties};
 use super::proto::{FeedEntity, OvapiStopTimeUpdate, TripUpdate, trip_descriptor};
 use super::{descriptors, vehicle_position};
 
 /// Past its scheduled end, a consumer might take a trip with no update for one that is running late.
 const CHANGE_LINGER_SECS: i64 = 30 * 60;
+/// Planners want a week's notice. But a closed stop alters every trip, so those come only as they draw near.
+const NAMED_AHEAD_SECS: i64 = 7 * DAY_SECS;
+const OTHERS_AHEAD_SECS: i64 = 3 * 3600;
 
 /// `None` where there is no call to speak of, since an update must have one.
 pub fn entity(trip: &LiveTrip, snapshot: &Snapshot) -> Option<FeedEntity> {
@@ -37,7 +40,6 @@ pub fn entity(trip: &LiveTrip, snapshot: &Snapshot) -> Option<FeedEntity> {
         return None;
     }
     let update = TripUpdate {
-        trip: descriptors::trip(&schedule, timetable),
         // The vehicle of a finished trip is by now on another.
         vehicle: trip
             .vehicle()
@@ -46,6 +48,7 @@ pub fn entity(trip: &LiveTrip, snapshot: &Snapshot) -> Option<FeedEntity> {
         timestamp: Some(trip.timestamp.0 as u64),
         delay: trip.delay_secs.map(|delay| delay as i32),
         stop_time_update: updates,
+        ..about(&schedule, timetable)
     };
     Some(FeedEntity {
         id: entity_id(&schedule),
@@ -62,25 +65,26 @@ pub fn combined_entity(trip: &LiveTrip, snapshot: &Snapshot) -> Option<FeedEntit
     Some(FeedEntity { vehicle: position, ..entity(trip, snapshot)? })
 }
 
-/// Trips that are not yet over and have no prediction, but are cancelled or moved to other platforms.
+/// Trips that are not yet over and have no prediction, but are changed.
 pub fn changed(snapshot: &Snapshot, now: UnixTime) -> Vec<FeedEntity> {
-    let timetable = &*snapshot.timetable;
-    let mut trips: Vec<_> =
-        snapshot.changes.keys().map(|&dated| timetable.schedule(dated)).collect();
+    let (timetable, changes, since) =
+        (&*snapshot.timetable, &snapshot.changes, now - CHANGE_LINGER_SECS);
+    let mut trips = changes.named_trips(timetable, &(since..=now + NAMED_AHEAD_SECS));
+    trips.extend(changes.other_trips(timetable, &(since..=now + OTHERS_AHEAD_SECS)));
     trips.retain(|schedule| {
-        now <= schedule.end() + CHANGE_LINGER_SECS
-            && !schedule.trip.is_retired
+        !schedule.trip.is_retired
             && snapshot.trip(schedule.dated).is_none_or(|trip| now > trip.live_until)
     });
     trips.sort_by_key(|schedule| schedule.dated);
+    trips.dedup_by_key(|schedule| schedule.dated);
     let entities = trips.iter().filter_map(|schedule| {
-        let trip = descriptors::trip(schedule, timetable);
-        let mut update =
-            TripUpdate { trip, timestamp: Some(now.0 as u64), ..TripUpdate::default() };
+        let mut update = TripUpdate { timestamp: Some(now.0 as u64), ..about(schedule, timetable) };
         if snapshot.is_cancelled(schedule.dated) {
+            // A copy that is cancelled is simply not made.
+            (!schedule.is_copy()).then_some(())?;
             update.trip.set_schedule_relationship(trip_descriptor::ScheduleRelationship::Canceled);
         } else {
-            update.stop_time_update = moved_calls(schedule, snapshot);
+            update.stop_time_update = changed_calls(schedule, snapshot);
             update.stop_time_update.first()?;
         }
         Some(FeedEntity {
@@ -92,20 +96,35 @@ pub fn changed(snapshot: &Snapshot, now: UnixTime) -> Vec<FeedEntity> {
     entities.collect()
 }
 
-fn moved_calls(schedule: &Schedule<'_>, snapshot: &Snapshot) -> Vec<StopTimeUpdate> {
-    let timetable = &*snapshot.timetable;
-    let moved = schedule.pattern.calls.iter().enumerate().filter_map(|(place, call)| {
-        let platform = snapshot.live_platform(schedule.dated, place)?;
+/// A copy's update names the original, and gives the copy's own id and start beside it.
+fn about(schedule: &Schedule<'_>, timetable: &Timetable) -> TripUpdate {
+    let mut trip = descriptors::trip(schedule, timetable);
+    let trip_properties = schedule.is_copy().then(|| TripProperties {
+        trip_id: trip.trip_id.replace((*schedule.trip.id).into()),
+        start_date: trip.start_date.take(),
+        start_time: trip.start_time.take(),
+    });
+    TripUpdate { trip, trip_properties, ..TripUpdate::default() }
+}
+
+fn changed_calls(schedule: &Schedule<'_>, snapshot: &Snapshot) -> Vec<StopTimeUpdate> {
+    let (timetable, changes) = (&*snapshot.timetable, snapshot.changes_to(schedule.dated));
+    let updates = schedule.pattern.calls.iter().enumerate().filter_map(|(place, call)| {
+        let (is_skipped, platform) = (changes.skips(place), changes.platform(place));
+        let relationship =
+            if is_skipped { ScheduleRelationship::Skipped } else { ScheduleRelationship::NoData };
+        // An update needs one call at least, even to say only that a copy will run.
+        (is_skipped || platform.is_some() || place == 0 && schedule.is_copy()).then_some(())?;
         let mut update = StopTimeUpdate {
             stop_sequence: Some(call.stop_sequence),
             stop_id: descriptors::stop_id(call, timetable),
-            schedule_relationship: Some(ScheduleRelationship::NoData.into()),
+            schedule_relationship: Some(relationship.into()),
             ..StopTimeUpdate::default()
         };
-        add_platform(&mut update, &timetable.stops[call.stop], Some(platform), timetable);
+        add_platform(&mut update, &timetable.stops[call.stop], platform, timetable);
         Some(update)
     });
-    moved.collect()
+    updates.collect()
 }
 
 fn entity_id(schedule: &Schedule<'_>) -> String {

@@ -71,7 +71,7 @@ fn guaranteed<'a>(
     let timetable = &*snapshot.timetable;
     let kept = timetable.waiters(arrival.schedule.dated).filter_map(|(connection, waiter)| {
         let mut departure = Departure::of(waiter, connection.waiter_call, snapshot, now)?;
-        let is_here = timetable.stops[departure.stop_call().stop].node == stop.node;
+        let is_here = timetable.stops[departure.stop].node == stop.node;
         let waits =
             connection.waits_until(arrival.time, &departure.schedule) && !departure.has_left();
         departure.predicted.departure = departure.predicted.departure.max(arrival.time);
@@ -87,7 +87,7 @@ fn can_be_reached(row: &Departure<'_>, arrival: &Arrival<'_>, timetable: &Timeta
 
 /// A street stop of another name is too far to count, though it is in the same node.
 fn is_near(row: &Departure<'_>, stop: &Stop, timetable: &Timetable) -> bool {
-    row.route(timetable).is_trunk() || timetable.stops[row.stop_call().stop].name == stop.name
+    row.route(timetable).is_trunk() || timetable.stops[row.stop].name == stop.name
 }
 
 /// The rider's own trip, or the same line going back.

@@ -57,7 +57,7 @@ impl Lane for DelayComputations {
             if recent.is_none() {
                 let value =
                     renewed.is_none().then(|| trips::delay_computation(schedule, timetable));
-                write(changes, &schedule.trip.id, value.as_ref().map(|it| &it[..]), has_json);
+                write(changes, &schedule.trip_id(), value.as_ref().map(|it| &it[..]), has_json);
             }
         })
         .await?;
@@ -76,7 +76,7 @@ fn wanted(scene: Scene<'_>) -> Vec<Schedule<'_>> {
     let mut trips: Vec<_> = vehicles::workings(scene).iter().map(|it| it.schedule).collect();
     trips.sort_unstable_by_key(|it| it.dated);
     let mut ids = HashSet::default();
-    trips.retain(|it| ids.insert(&it.trip.id));
+    trips.retain(|it| ids.insert(it.trip_id()));
     trips
 }
 

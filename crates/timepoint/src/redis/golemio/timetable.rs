@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use timepoint_timetable::{Timetable, UnixTime};
+use timepoint_timetable::{StopIdx, Timetable, UnixTime};
 use timepoint_views::golemio::Scene;
 use timepoint_views::golemio::caches::{Fields, Json, config, departures, duties, stops, trips};
 
@@ -39,6 +39,7 @@ pub struct TimetableCaches {
 struct Written {
     infotexts: Option<[Fields; 2]>,
     source: Option<(Arc<Timetable>, Arc<SideFiles>)>,
+    changes: Arc<timepoint_engine::Changes>,
     good_until: Option<UnixTime>,
     version_id: Option<String>,
 }
@@ -77,13 +78,22 @@ impl Lane for TimetableCaches {
             self.stops.swap(link, keys::STOPS, keys::STOPS_PARTS, &stops).await?;
             written.good_until = None;
         }
+        let changes_before =
+            std::mem::replace(&mut written.changes, moment.snapshot.changes.clone());
         if written.good_until < Some(scene.now) {
             let nightly_secs = lifetimes::nightly_secs(scene.now, &timetable.zone);
             let mut claimed = BTreeSet::new();
-            write_boards(link, scene, &mut claimed).await?;
+            write_trip_stops(link, scene).await?;
+            let stops: Vec<_> =
+                timetable.stops.named().filter_map(|(id, _)| timetable.stops.find(id)).collect();
+            write_boards(link, scene, &stops, &mut claimed).await?;
             write_duties(link, scene, nightly_secs, &mut claimed).await?;
             replace(&mut self.claimed, claimed, &mut last);
             written.good_until = Some(scene.now + REFRESH_SECS.min(nightly_secs - MARGIN_SECS));
+        } else if !Arc::ptr_eq(&changes_before, &written.changes) {
+            let mut stops = changes_before.stops_altered(timetable);
+            stops.append(&mut written.changes.stops_altered(timetable));
+            write_boards(link, scene, &Vec::from_iter(stops), &mut self.claimed).await?;
         }
         let version = live.version();
         if written.version_id.as_ref() != Some(&version.id) {
@@ -106,21 +116,24 @@ fn replace(claimed: &mut BTreeSet<String>, wanted: BTreeSet<String>, changes: &m
     *claimed = wanted;
 }
 
-async fn write_boards(
-    link: &mut Link,
-    scene: Scene<'_>,
-    claimed: &mut BTreeSet<String>,
-) -> anyhow::Result<()> {
+async fn write_trip_stops(link: &mut Link, scene: Scene<'_>) -> anyhow::Result<()> {
     let timetable = &*scene.snapshot.timetable;
     let current = Vec::from_iter(trips::current(scene));
     in_pieces(link, &current, |changes, &trip| {
         let key = changes.key(&keys::trip_stops(&timetable.trips[trip].id));
         changes.commands().set_ex(key, trips::stops(trip, timetable), TRIP_STOPS_SECS as u64);
     })
-    .await?;
-    let stops: Vec<_> =
-        timetable.stops.named().filter_map(|(id, _)| timetable.stops.find(id)).collect();
-    in_pieces(link, &stops, |changes, &stop| {
+    .await
+}
+
+async fn write_boards(
+    link: &mut Link,
+    scene: Scene<'_>,
+    stops: &[StopIdx],
+    claimed: &mut BTreeSet<String>,
+) -> anyhow::Result<()> {
+    let timetable = &*scene.snapshot.timetable;
+    in_pieces(link, stops, |changes, &stop| {
         let (key, rows) =
             (keys::departures(&timetable.stops[stop].id), departures::at(stop, scene));
         let whole = changes.claim(&key);

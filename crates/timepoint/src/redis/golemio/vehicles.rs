@@ -48,7 +48,7 @@ impl Lane for Vehicles {
         let workings = in_order(scene);
         let nightly_secs = lifetimes::nightly_secs(scene.now, &timetable.zone);
         in_pieces(link, &workings, |changes, working| {
-            let key = keys::stop_times(&working.vehicle.id, &working.schedule.trip.id);
+            let key = keys::stop_times(&working.vehicle.id, &working.schedule.trip_id());
             if !self.is_light || !self.stop_times.0.contains_key(&key) {
                 let json = values::stop_times(working, scene);
                 self.stop_times.set(changes, key, &json, STOP_TIMES_SECS);
@@ -91,7 +91,7 @@ async fn write_set(
     let mut last = link.changes();
     let set = last.key(&keys::set(keys::VEHICLES, getrandom::u32()?));
     in_pieces(link, workings, |changes, working| {
-        let (vehicle_id, trip_id) = (&*working.vehicle.id, &*working.schedule.trip.id);
+        let (vehicle_id, trip_id) = (&*working.vehicle.id, &*working.schedule.trip_id());
         let (writes, json) = (changes.commands(), values::working(working, scene));
         let (of_trip, own) = if working.run.is_some() {
             (keys::trip(&set, trip_id), keys::vehicle(&set, vehicle_id))
@@ -116,7 +116,7 @@ async fn write_set(
     })
     .await?;
     for schedule in values::cancelled(scene) {
-        let key = keys::cancelled_trip(&set, &schedule.trip.id);
+        let key = keys::cancelled_trip(&set, &schedule.trip_id());
         last.commands().set_ex(key, values::cancellation(&schedule, scene), SET_SECS as u64);
         last.end_group();
     }

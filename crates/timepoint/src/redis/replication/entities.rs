@@ -24,8 +24,8 @@ fn time(secs: Secs) -> UnixTime {
     UnixTime(secs.into())
 }
 
-pub fn trip_name(DatedTrip { date, start, trip }: DatedTrip, timetable: &Timetable) -> String {
-    format!("{date} {start} {}", timetable.trips[trip].id)
+pub fn trip_name(dated: DatedTrip, timetable: &Timetable) -> String {
+    format!("{} {} {}", dated.date, dated.start, timetable.schedule(dated).trip_id())
 }
 
 pub fn trip_named(name: &str, timetable: &Timetable) -> Option<DatedTrip> {

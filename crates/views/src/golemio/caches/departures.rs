@@ -25,7 +25,7 @@ pub fn at(stop: StopIdx, scene: Scene<'_>) -> Vec<(i64, Json)> {
 fn row(row: &Departure<'_>, scene: Scene<'_>) -> Json {
     let timetable = scene.timetable();
     let (route, call, trip) = (row.route(timetable), row.stop_call(), row.schedule.trip);
-    let stop = &timetable.stops[call.stop];
+    let stop = &timetable.stops[row.stop];
     let feeders =
         timetable.feeders(row.schedule.dated).filter(|(it, _)| it.waiter_call == row.call);
     let connections = list(feeders, |(it, _)| {
@@ -42,7 +42,7 @@ fn row(row: &Departure<'_>, scene: Scene<'_>) -> Json {
         arrival_datetime: Utc::from(row.scheduled.arrival),
         route_short_name: &*route.name,
         route_type: route_type(route),
-        trip_id: &*trip.id,
+        trip_id: row.schedule.trip_id(),
         stop_sequence: call.stop_sequence,
         platform_code: stop.platform_code.as_deref(),
         trip_headsign: row.headsign(timetable),

@@ -43,7 +43,7 @@ pub fn delay_computation(
         object! { dist: km(along_m), coords: [position.longitude, position.latitude] }
     });
     [
-        ("trip_id", json::bytes(&&*schedule.trip.id)),
+        ("trip_id", json::bytes(&schedule.trip_id())),
         ("stop_times", json::bytes(&stop_times(schedule, timetable))),
         ("shapes_anchor_points", json::bytes(&anchors(schedule))),
         ("shapes", json::bytes(&shape)),

@@ -22,12 +22,10 @@ pub fn workings(scene: Scene<'_>) -> Vec<Working<'_>> {
 
 /// One lap of a frequency trip is left out, since its id would cancel every lap.
 pub fn cancelled(scene: Scene<'_>) -> Vec<Schedule<'_>> {
-    let trips = scene.snapshot.changes.iter().filter(|(_, changes)| changes.is_cancelled);
-    let trips = trips.map(|(&dated, _)| scene.timetable().schedule(dated));
+    let around = scene.now - CANCELLED_WITHIN_SECS..=scene.now + CANCELLED_WITHIN_SECS;
+    let mut trips = scene.snapshot.changes.cancelled(scene.timetable(), &around);
+    trips.retain(|it| it.trip.frequencies.is_empty());
     trips
-        .filter(|it| it.trip.frequencies.is_empty())
-        .filter(|it| it.away_secs(scene.now) <= CANCELLED_WITHIN_SECS)
-        .collect()
 }
 
 /// Where it is on the map, which has no later trips and no poles.
@@ -53,7 +51,7 @@ fn entry(schedule: &Schedule<'_>, working: Option<&Working<'_>>, scene: Scene<'_
     let position = vehicle.map_or(schedule.pattern.first().position, |it| it.fix.position);
     let (origin_route, run_number) = names::run(schedule.dated, timetable);
     json::bytes(&object! {
-        gtfs_trip_id: &*trip.id,
+        gtfs_trip_id: schedule.trip_id(),
         route_type: route_type(route),
         gtfs_route_short_name: &*route.name,
         lat: position.latitude,
@@ -68,7 +66,7 @@ fn entry(schedule: &Schedule<'_>, working: Option<&Working<'_>>, scene: Scene<'_
             shape_id: trip.shape_id.as_deref(),
             trip_number: trip.number,
             run_number: run_number,
-            trip_headsign: trip.headsign.as_deref(),
+            trip_headsign: working.and_then(|it| it.headsign(scene.snapshot)).or(trip.headsign.as_deref()),
             direction_id: trip.direction.unwrap_or(0),
             shape_dist_traveled: working.and_then(Working::along_m).map(km),
             last_stop_sequence: working.and_then(Working::last_call).map(|call| schedule.pattern.calls[call].stop_sequence),

@@ -1,0 +1,165 @@
+//! Finds what each change means in a timetable. What the timetable does not know changes nothing.
+
+use std::collections::BTreeSet;
+
+use timepoint_timetable::{Call, DatedTrip, PatternIdx, ServiceTime, StopIdx, Timetable};
+
+use super::placed::{Changes, Diversion, Effect, Placed};
+use super::{ChangeKind, ServiceChange, Trips};
+
+impl Changes {
+    pub fn new(changes: &[ServiceChange], timetable: &Timetable) -> Self {
+        let mut placed = Self::default();
+        for change in changes {
+            match (&change.trips, change.named_trip(timetable)) {
+                (Trips::One(..), None) => {}
+                (_, Some(dated)) => placed.place_on_trip(change, dated, timetable),
+                (trips, None) => {
+                    let is_meant = |&pattern: &PatternIdx| match trips {
+                        Trips::OfRoute(id) => {
+                            *timetable.routes[timetable.patterns[pattern].route].id == **id
+                        }
+                        _ => true,
+                    };
+                    for pattern in patterns_at(&change.kind, timetable).into_iter().filter(is_meant)
+                    {
+                        for (call, effect) in placed.effects(change, pattern, timetable) {
+                            placed
+                                .by_pattern
+                                .entry(pattern)
+                                .or_default()
+                                .push(change.placed(None, call, effect));
+                        }
+                    }
+                }
+            }
+        }
+        placed
+    }
+
+    fn place_on_trip(&mut self, change: &ServiceChange, dated: DatedTrip, timetable: &Timetable) {
+        let pattern = timetable.trips[dated.trip].pattern;
+        let each_day =
+            || dated.date.through(*change.dates.end()).map(|date| DatedTrip { date, ..dated });
+        let mut effects = self.effects(change, pattern, timetable);
+        match &change.kind {
+            ChangeKind::Add => self.added.entry(pattern).or_default().extend(each_day()),
+            ChangeKind::Assign { vehicle_id } | ChangeKind::Release { vehicle_id } => {
+                let orders = self.orders.entry(vehicle_id.clone()).or_default();
+                let is_assigned = matches!(change.kind, ChangeKind::Assign { .. });
+                for dated in each_day() {
+                    orders.retain(|&(earlier, _)| earlier != dated);
+                    orders.push((dated, is_assigned));
+                }
+            }
+            ChangeKind::ShortTurn { onto_trip_id: Some(id), .. } => {
+                if let Some((call, effect)) = effects.first_mut()
+                    && let Some(onto) = timetable.trips.find(id)
+                    && let Some(joins) =
+                        timetable.joins_at(&timetable.patterns[pattern].calls[*call], onto)
+                {
+                    let start = timetable.trips[onto].start;
+                    *effect = Effect::Ends(Some(DatedTrip { start, trip: onto, ..dated }));
+                    let begins = change.placed(Some(start), joins, Effect::Begins);
+                    self.by_trip.entry(onto).or_default().push(begins);
+                }
+            }
+            _ => {}
+        }
+        for (call, effect) in effects {
+            self.by_trip.entry(dated.trip).or_default().push(change.placed(
+                Some(dated.start),
+                call,
+                effect,
+            ));
+        }
+    }
+
+    /// Each with the call that it happens at.
+    fn effects(
+        &mut self,
+        change: &ServiceChange,
+        index: PatternIdx,
+        timetable: &Timetable,
+    ) -> Vec<(usize, Effect)> {
+        let calls = &timetable.patterns[index].calls;
+        let at = |ids: &[String]| -> Vec<usize> {
+            (0..calls.len())
+                .filter(|&call| ids.iter().any(|id| is_at(&calls[call], id, timetable)))
+                .collect()
+        };
+        let each = |calls: Vec<usize>, effect: Effect| {
+            calls.into_iter().map(|call| (call, effect.clone())).collect()
+        };
+        match &change.kind {
+            ChangeKind::Cancel => vec![(0, Effect::Cancelled)],
+            ChangeKind::Add => vec![(0, Effect::Added)],
+            ChangeKind::Platform { stop_id, platform } => {
+                each(at(std::slice::from_ref(stop_id)), Effect::Platform(platform.clone()))
+            }
+            ChangeKind::Close { stop_ids } => each(at(stop_ids), Effect::Closed),
+            ChangeKind::ShortTurn { stop_id, stop_sequence, .. } => {
+                let is_meant = |&call: &usize| {
+                    call + 1 < calls.len()
+                        && stop_sequence.map_or(call > 0, |it| it == calls[call].stop_sequence)
+                };
+                let end = at(std::slice::from_ref(stop_id)).into_iter().find(is_meant);
+                end.map(|call| (call, Effect::Ends(None))).into_iter().collect()
+            }
+            ChangeKind::Detour { stop_ids, replacement_stop_ids, way } => {
+                let stops: Vec<_> =
+                    replacement_stop_ids.iter().filter_map(|id| timetable.stops.find(id)).collect();
+                let bypassed = at(stop_ids);
+                // A loop may pass the stops twice.
+                let spans = bypassed.chunk_by(|a, b| a + 1 == *b).map(|span| {
+                    let (first, last) = (span[0], span[span.len() - 1]);
+                    let replacements: Vec<_> = stops
+                        .iter()
+                        .zip(first..)
+                        .map(|(&stop, call)| (stop, call.min(last)))
+                        .collect();
+                    for &(stop, call) in &replacements {
+                        let replaced = self.replaced.entry(stop).or_default();
+                        if !replaced.contains(&(index, call)) {
+                            replaced.push((index, call));
+                        }
+                    }
+                    let (change_id, way) = (change.id.clone(), way.as_slice().into());
+                    (
+                        first,
+                        Effect::Diverted(Diversion {
+                            change_id,
+                            bypassed: first..=last,
+                            replacements,
+                            way,
+                        }),
+                    )
+                });
+                spans.collect()
+            }
+            ChangeKind::Assign { .. } | ChangeKind::Release { .. } => Vec::new(),
+        }
+    }
+}
+
+impl ServiceChange {
+    fn placed(&self, start: Option<ServiceTime>, call: usize, effect: Effect) -> Placed {
+        Placed { dates: self.dates.clone(), hours: self.hours.clone(), start, call, effect }
+    }
+}
+
+/// A station stands for its platforms.
+fn is_at(call: &Call, stop_id: &str, timetable: &Timetable) -> bool {
+    let is_named = |stop: StopIdx| *timetable.stops[stop].id == *stop_id;
+    is_named(call.stop) || timetable.stops[call.stop].parent.is_some_and(is_named)
+}
+
+fn patterns_at(kind: &ChangeKind, timetable: &Timetable) -> BTreeSet<PatternIdx> {
+    let (ChangeKind::Close { stop_ids } | ChangeKind::Detour { stop_ids, .. }) = kind else {
+        return [].into();
+    };
+    let stops = stop_ids.iter().filter_map(|id| timetable.stops.find(id));
+    let family =
+        stops.flat_map(|stop| timetable.stops[stop].children.iter().copied().chain([stop]));
+    family.flat_map(|stop| &timetable.stops[stop].calls).map(|&(pattern, _)| pattern).collect()
+}

@@ -1,0 +1,201 @@
+"""Service changes through the API: stored, undone, and followed everywhere."""
+
+import json
+
+import polyline
+import pytest
+from google.transit.gtfs_realtime_pb2 import TripDescriptor, TripUpdate
+
+from agency import CONFIRM, Agency, fix, run_request
+from server import eventually
+from test_replicas import assert_alike
+from tiny_feed import place
+from validator import validate
+
+SKIPPED = TripUpdate.StopTimeUpdate.SKIPPED
+WAY = [[place(it)["longitude"], north] for it, north in [(750, 9.93), (1000, 9.934), (1250, 9.93)]]
+KINDS = [
+    {"kind": "cancel_trip", "trip_id": "T2"},
+    {"kind": "close_stops", "stop_ids": ["D"]},
+    {"kind": "short_turn", "trip_id": "T1", "stop_id": "D"},
+    {"kind": "detour", "route_id": "R1", "stop_ids": ["C"], "path": WAY},
+    {"kind": "add_trip", "trip_id": "T1", "start_time": "08:05"},
+    {"kind": "assign_vehicle", "trip_id": "T2", "vehicle_id": "V2"},
+    {"kind": "release_vehicle", "vehicle_id": "V1"},
+]
+
+
+def change(agency, status=201, **fields):
+    return agency.api("POST", "service-changes/", status, json=fields)
+
+
+def updates(server):
+    entities = server.feed("trip_updates").entity
+    return [it.trip_update for it in entities if it.HasField("trip_update")]
+
+
+def skipped(server):
+    return {
+        it.trip.trip_id: "".join(
+            call.stop_id for call in it.stop_time_update if call.schedule_relationship == SKIPPED
+        )
+        for it in updates(server)
+    }
+
+
+def cancelled(server):
+    trips = [it.trip for it in updates(server)]
+    trips = [it for it in trips if it.schedule_relationship == TripDescriptor.CANCELED]
+    return [(it.trip_id, it.start_date) for it in trips]
+
+
+def test_each_kind_gives_valid_feeds_and_the_same_answers_at_a_replica(serve, start, redis, gtfs):
+    agency = Agency(serve("--redis", redis.url, now="08:00:00")).register()
+    server, replica = agency.server, start("serve", "--replica", "--redis", redis.url)
+    editions, times = [], [0]
+
+    def publish():
+        eventually(lambda: server.feed("trip_updates").header.timestamp > times[-1])
+        pair = [server.feed(name) for name in ["trip_updates", "vehicle_positions"]]
+        pair[1].header.CopyFrom(pair[0].header)
+        times.append(pair[0].header.timestamp)
+        editions.append([it.SerializeToString() for it in pair])
+
+    agency.under_way()
+    for second, fields in enumerate(KINDS):
+        made = change(agency, **fields)
+        clock, hint = f"08:00:0{second}", {"trip_id": made["new_trip_id"]}
+        server.report(fix(2000 if second == 5 else 0, clock, "V2", **hint))
+        assert_alike(server, replica)
+        times.append(server.feed("trip_updates").header.timestamp)
+        server.report(fix(750, clock))
+        publish()
+        agency.api("DELETE", f"service-changes/{made['id']}/", 204)
+    assert validate(gtfs, editions) == {}
+
+
+def test_an_added_trip_and_a_detour_read_as_the_reference_bindings_expect(agency, serve):
+    change(agency, **KINDS[3])
+    copy = change(agency, **KINDS[4])["new_trip_id"]
+    agency.server.report(fix(0, "08:00:00", trip_id=copy))
+    agency.server.kill()
+    server = serve(now="08:00:10")
+
+    [update] = [it for it in updates(server) if it.HasField("trip_properties")]
+    assert update.trip.schedule_relationship == TripDescriptor.DUPLICATED
+    assert (update.trip.trip_id, update.vehicle.id) == ("T1", "V1")
+    own = update.trip_properties
+    assert (own.trip_id, own.start_date, own.start_time) == (copy, "20240506", "08:05:00")
+    assert [it["trip"]["id"] for it in server.board("B")] == ["T1", copy, "T2"]
+    assert server.get(f"/v2/public/gtfs/trips/{copy}?scopes=info").json()["gtfs_trip_id"] == copy
+
+    entities = server.feed("trip_updates").entity
+    shapes = {it.shape.shape_id: it.shape.encoded_polyline for it in entities if it.shape.shape_id}
+    detours = [it.trip_modifications for it in entities if it.HasField("trip_modifications")]
+    assert [(*it.service_dates, *it.selected_trips[0].trip_ids) for it in detours] == [
+        ("20240506", "T1"),
+        ("20240506", "T2"),
+    ]
+    line = polyline.decode(shapes[detours[0].selected_trips[0].shape_id], geojson=True)
+    wanted = [(-84.05, 9.93), *WAY, (place(2000)["longitude"], 9.93)]
+    assert line == [(round(east, 5), north) for east, north in wanted]
+    assert [it.modifications[0].start_stop_selector.stop_sequence for it in detours] == [3, 3]
+
+
+def test_a_change_has_an_author_and_dates_and_its_alert_goes_with_it(agency, serve):
+    token = agency.token("dispatcher", name="Night desk")
+    body = {"kind": "cancel_trip", "trip_id": "T2", "end_date": "2024-05-07", "alert": "No driver"}
+    made = agency.api("POST", "service-changes/", 201, token, json=body)
+    assert (made["author"], made["start_date"]) == ("Night desk", "20240506")
+    agency.server.kill()
+
+    after = Agency(serve(now="08:05:00"))
+    assert cancelled(after.server) == [("T2", "20240506"), ("T2", "20240507")]
+    board = after.server.get("/v2/pid/departureboards?ids=E").json()
+    assert board["departures"][0]["trip"]["is_canceled"]
+    assert [it["text"] for it in board["infotexts"]] == ["No driver"]
+    after.api("DELETE", f"service-changes/{made['id']}/", 204)
+    assert (after.api("GET", "alerts/"), after.server.board("E")[0]["trip"]["is_canceled"]) == (
+        [],
+        False,
+    )
+
+
+@pytest.mark.parametrize(
+    ("event", "details", "wanted"),
+    [
+        ("run_short_turned", {"short_turn_stop_id": "C"}, {"T1": "DE", "T2": "ED"}),
+        ("run_interrupted", {}, {"T1": "CDE"}),
+        ("run_interrupted", {"actor_role": "operator"}, {}),
+    ],
+)
+def test_riders_are_told_when_a_dispatcher_cuts_a_run_short(agency, event, details, wanted):
+    agency.update(agency.under_way(), event, **details)
+    assert skipped(agency.server) == wanted
+
+
+def test_a_dispatchers_cancellation_holds_until_the_trip_has_another_driver(agency):
+    agency.update(agency.create(), "cancel_run", token=agency.sign_in("ana"))
+    assert not agency.api("GET", "service-changes/")
+    agency.update(run := agency.create(), CONFIRM)
+    agency.update(run, "cancel_run")
+    assert cancelled(agency.server) == [("T1", "20240506")]
+    agency.api("POST", "create-run/", json=run_request("V2", "ben"))
+    eventually(lambda: not cancelled(agency.server))
+
+
+def test_golemios_departure_cache_follows(serve, redis):
+    def trips(stop):
+        rows = redis.client.zrange(f"gtfsPublicDepartureCache:{stop}", 0, -1)
+        return [(it.get("trip_id"), it.get("trip_headsign")) for it in map(json.loads, rows)]
+
+    agency = Agency(serve("--redis", redis.url, now="07:50:00"))
+    eventually(lambda: trips("D") == [("T1", "East"), ("T2", "West")])
+    made = change(agency, kind="short_turn", trip_id="T1", stop_id="C")
+    eventually(lambda: trips("D") == [(None, None)] and trips("B")[0] == ("T1", "Stop C"))
+    agency.api("DELETE", f"service-changes/{made['id']}/", 204)
+    eventually(lambda: len(trips("D")) == 2)
+
+
+def test_a_change_that_cannot_be_meant_is_refused_by_its_field(agency):
+    for field, fields in [
+        ("stop_ids", {"kind": "close_stops", "stop_ids": ["Z"]}),
+        ("stop_ids", {"kind": "detour", "route_id": "R1"}),
+        ("route_id", {"kind": "cancel_trip", "trip_id": "T1", "route_id": "R1"}),
+        ("trip_id", {"kind": "cancel_trip", "trip_id": "T1", "start_date": "20250101"}),
+        ("trip_id", {"kind": "close_stops", "stop_ids": ["B"], "trip_id": "T9"}),
+        ("end_date", KINDS[0] | {"end_date": "20240505"}),
+        ("until_time", KINDS[1] | {"from_time": "22:00", "until_time": "02:00"}),
+        ("stop_id", KINDS[2] | {"stop_id": "E"}),
+        ("onto_trip_id", KINDS[2] | {"onto_trip_id": "T1"}),
+        ("path", KINDS[3] | {"path": [[9.93, -184]]}),
+        ("start_time", KINDS[4] | {"start_time": "08:00"}),
+        ("vehicle_id", KINDS[5] | {"vehicle_id": "V9"}),
+        ("vehicle_id", KINDS[6]),
+        ("header_text", KINDS[0] | {"alert": {"url": "https://example.org"}}),
+    ]:
+        assert list(change(agency, 400, **fields)) == [field], fields
+    assert not agency.api("GET", "service-changes/")
+
+
+def test_staff_see_what_is_wrong_and_each_action_offered_works(serve):
+    agency = Agency(serve(now="08:14:00"))
+    server = agency.server
+    server.report(*[fix(1750, "08:14:00", it, trip_id="T1") for it in ["V1", "V2"]])
+    server.report(fix(0, "08:14:00", "V3") | {"latitude": 91}, fix(9000, "08:14:00", "V4"))
+    listed = {it["kind"]: it for it in agency.api("GET", "attention/")}
+    assert (
+        listed["two_vehicles"]["text"] == "V1 and V2 are on the same trip, the 08:00 from Stop A."
+    )
+    change(agency, **listed["two_vehicles"]["actions"][1]["change"])
+    assert agency.api("GET", "attention/") == []
+
+    fleet = {it["vehicle_id"]: it for it in agency.api("GET", "fleet/")}
+    assert {id: it["trip_id"] for id, it in fleet.items()} == {"V1": "T1", "V2": None, "V4": None}
+    assert fleet["V1"]["reason"] == "The vehicle named this trip."
+    health = agency.api("GET", "input-health/")
+    assert [(it["accepted"], it["refused"]) for it in health["inputs"]] == [(3, 1)]
+    refusals = [(it["vehicle_id"], it["reason"]) for it in health["refusals"]]
+    assert refusals == [("V3", "latitude_out_of_range")]
+    for path in ["attention/", "fleet/", "input-health/"]:
+        agency.api("GET", path, 401, token=None)
