@@ -38,7 +38,7 @@ pub async fn after_command(
         }
         (RunState::Interrupted, Some(last)) => {
             set("kind", "short_turn".into());
-            set("stop_id", last.observed.stop_id.as_str().into());
+            set("stop_id", (*last.observed.stop_id).into());
             set("stop_sequence", last.observed.stop_sequence.into());
         }
         (RunState::Cancelled | RunState::Interrupted, _) => set("kind", "cancel_trip".into()),
