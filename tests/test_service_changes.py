@@ -64,14 +64,21 @@ def test_each_kind_gives_valid_feeds_and_the_same_answers_at_a_replica(serve, st
     agency.under_way()
     for second, fields in enumerate(KINDS):
         made = change(agency, **fields)
-        clock, hint = f"08:00:0{second}", {"trip_id": made["new_trip_id"]}
-        server.report(fix(2000 if second == 5 else 0, clock, "V2", **hint))
+        clock = f"08:00:0{second}"
+        server.report(fix(2000, clock, "V2"))
         assert_alike(server, replica)
         times.append(server.feed("trip_updates").header.timestamp)
         server.report(fix(750, clock))
         publish()
         agency.api("DELETE", f"service-changes/{made['id']}/", 204)
     assert validate(gtfs, editions) == {}
+
+    # The validator is older than DUPLICATED, and does not know the id that a copy's vehicle must give.
+    copy = change(agency, **KINDS[4])["new_trip_id"]
+    server.report(fix(0, "08:00:09", "V3", trip_id=copy))
+    assert_alike(server, replica)
+    publish()
+    assert set(validate(gtfs, editions[-1:])) <= {"E003", "E047"}
 
 
 def test_an_added_trip_and_a_detour_read_as_the_reference_bindings_expect(agency, serve):

@@ -67,6 +67,12 @@ impl Editions {
         current.get_or_insert_with(|| Arc::new(Edition::new(snapshot, alerts.clone(), now))).clone()
     }
 
+    /// One that no request is held to, so that making it delays no news.
+    pub fn private(live: &Live, alerts: Arc<Alerts>) -> Edition {
+        let (snapshot, now) = live.now();
+        Edition::new(snapshot, alerts, now)
+    }
+
     pub async fn body(
         &self,
         edition: &Edition,

@@ -3,11 +3,12 @@
 use timepoint_views::gtfs_realtime::{FeedKind, Format};
 
 use super::keys;
+use crate::http::Editions;
 use crate::redis::link::Link;
 use crate::server::{Front, Live};
 
 pub async fn write(link: &mut Link, front: &Front, live: &Live) -> anyhow::Result<()> {
-    let edition = front.editions.current(live, &front.registrar.current().alerts);
+    let edition = Editions::private(live, front.registrar.current().alerts.clone());
     for kind in FeedKind::ALL {
         let mut changes = link.changes();
         let body = front.editions.body(&edition, (kind, Format::Protobuf), false).await?;
