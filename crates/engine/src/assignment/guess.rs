@@ -13,13 +13,13 @@ use crate::tracking::{Observation, Progress, Whereabouts};
 const IN_SERVICE: f64 = 0.8;
 const CLEAR: f64 = 0.7;
 /// A run changes only for a trip this many times as likely, so that it does not flip to and fro.
-const BETTER: f64 = 3.0;
+const BETTER: f64 = 2.0;
 /// Below this chance a guess is withdrawn, even with nothing to put in its place.
 const MISTAKEN: f64 = 0.1;
 /// Following a path for less than this may be chance.
 const FOLLOWED_M: f64 = 150.0;
 /// This far along a route settles that the vehicle is on it, whatever it says and whichever its trip.
-const SETTLED_M: f64 = 2000.0;
+const SETTLED_M: f64 = 3000.0;
 /// With less than this left, a trip is of no use to riders.
 const ALL_BUT_OVER_M: f64 = 300.0;
 /// A vehicle that is coming for a trip is no later for it than this, as a rule.

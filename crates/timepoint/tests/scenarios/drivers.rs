@@ -157,6 +157,7 @@ fn a_drivers_run_replaces_a_guess_and_outweighs_the_trackers_hint() {
     assert_snapshot!(s.wait(10).halt((0, 0)), @"T2 Tracking, IN_TRANSIT_TO E#1 +0, approaching");
     assert_snapshot!(s.histories(), @"
     V1 T1: made, Tracking, In Progress, Completed
+    V1 T2: made, Tracking
     V2 T1: made, Tracking, Cancelled
     V2 T2: made, Tracking
     ");

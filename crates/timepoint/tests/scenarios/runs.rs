@@ -111,7 +111,7 @@ fn a_slow_tracker_does_not_flap_and_a_new_one_goes_by_its_fleet() {
 fn a_hint_that_names_no_running_trip_makes_no_run() {
     let mut s = Scenario::new(line().trip("T7 service=sunday", "A 08:00, B 08:02"));
     s.at("08:00");
-    assert_eq!(s.sender("V1", "").fix((0, 0)), "no_trip_hint");
+    assert_eq!(s.sender("V1", "").fix((0, 0)), "trip_unclear");
     assert_eq!(s.sender("V2", "T404").fix((0, 0)), "unknown_trip");
     assert_eq!(s.sender("V3", "T7").fix((0, 0)), "trip_not_running");
     assert_eq!(s.at("14:00").sender("V4", "T1").fix((0, 0)), "trip_not_running");

@@ -13,6 +13,8 @@ mod stakes;
 mod theory;
 mod timing;
 
+use std::ops::RangeInclusive;
+
 pub use clues::{Clues, Scope};
 pub use corridors::Corridors;
 use leg::{Leg, Legs};
@@ -23,7 +25,7 @@ use timepoint_timetable::{Pattern, Schedule, Timetable, UnixTime};
 
 use crate::fleet::Context;
 use crate::tracking::Observation;
-use crate::tracking::doubt::{self, Candidate, is_early_in_trip};
+use crate::tracking::doubt::{self, is_early_in_trip};
 
 /// A theory with this much more doubt than the best is not going to catch up.
 const HOPELESS: f64 = 10.0;
@@ -142,15 +144,29 @@ impl Search {
         let now = leg.seen.time;
         let days: Vec<_> =
             timetable.days_during(&(now - LATEST_SECS..=now + LONGEST_WAIT_SECS)).collect();
-        let near = context.corridors.near(leg.seen.position, timetable).into_iter();
-        let near = near.map(|pattern| &timetable.patterns[pattern]);
-        for pattern in near.filter(|pattern| may_join || Entry::may_start(pattern, leg)) {
+        let starting = |pattern, starts: RangeInclusive<UnixTime>| {
+            let trips =
+                days.iter().flat_map(move |&day| timetable.starting(pattern, day, starts.clone()));
+            trips.filter(|trip| !context.snapshot.is_cancelled(trip.dated))
+        };
+        for pattern in context.corridors.near(leg.seen.position, timetable) {
+            let pattern = &timetable.patterns[pattern];
+            // Most patterns have no trip out at any one time, and that is quicker to tell than a place.
+            let is_running = || {
+                let anywhere = starts_between(pattern, 0, pattern.calls.len() - 1, now);
+                starting(pattern, anywhere).next().is_some()
+            };
+            if !(may_join || Entry::may_start(pattern, leg)) || !is_running() {
+                continue;
+            }
             for place in doubt::candidates(pattern, leg.seen).iter().filter(|it| it.is_facing()) {
                 let Some(entry) = Entry::new(pattern, place, leg, may_join) else { continue };
-                let (from, to) = starts_to_be_at(pattern, place, now);
+                let next = pattern
+                    .calls
+                    .partition_point(|call| call.along_m < place.along_m)
+                    .min(pattern.calls.len() - 1);
                 let trips =
-                    days.iter().flat_map(|&day| timetable.starting(pattern, day, from..=to));
-                let trips = trips.filter(|trip| !context.snapshot.is_cancelled(trip.dated));
+                    starting(pattern, starts_between(pattern, next.saturating_sub(1), next, now));
                 self.theories.extend(trips.filter_map(|trip| entry.theory(&trip, &self.rests)));
             }
         }
@@ -191,14 +207,17 @@ impl Search {
     }
 }
 
-/// The span in which a trip must start, to be worth considering at this place now.
-fn starts_to_be_at(pattern: &Pattern, place: &Candidate, now: UnixTime) -> (UnixTime, UnixTime) {
-    let call = pattern.calls.partition_point(|call| call.along_m < place.along_m);
-    let (soonest, latest) = pattern.reach_secs[call.min(pattern.calls.len() - 1)];
-    let before = pattern.reach_secs[call.saturating_sub(1)].0.min(soonest);
-    let early_secs =
-        if is_early_in_trip(pattern, place.along_m) { LONGEST_WAIT_SECS } else { EARLIEST_SECS };
-    (now - i64::from(latest) - LATEST_SECS, now - i64::from(before) + early_secs)
+/// When a trip must start, to be worth considering between two calls now.
+fn starts_between(
+    pattern: &Pattern,
+    from: usize,
+    to: usize,
+    now: UnixTime,
+) -> RangeInclusive<UnixTime> {
+    let (soonest_secs, latest_secs) = (pattern.reach_secs[from].0, pattern.reach_secs[to].1);
+    let may_wait = is_early_in_trip(pattern, pattern.calls[from].along_m);
+    let early_secs = if may_wait { LONGEST_WAIT_SECS } else { EARLIEST_SECS };
+    now - i64::from(latest_secs) - LATEST_SECS..=now - i64::from(soonest_secs) + early_secs
 }
 
 /// Keeps the first of each kind, up to a limit.

@@ -11,12 +11,14 @@ use crate::tracking::doubt::{Candidate, is_early_in_trip};
 pub const QUITTING: f64 = 6.0;
 /// Ending this far short of the last stop is one unit of doubt.
 const SHORT_M: f64 = 200.0;
-/// That it goes on to its duty's next trip, as over nine in ten do.
-pub const NEXT_IN_DUTY: f64 = -2.5;
+/// That it goes on to its duty's next trip, as about nine in ten do.
+pub const NEXT_IN_DUTY: f64 = -2.0;
 /// Where the timetable has no duties, that it goes back on the same route.
 const TURNING_BACK: f64 = -1.0;
-/// That a vehicle at a first stop is there for any other trip from it.
-const STARTING: f64 = 2.0;
+/// That it goes on to any other trip.
+const CHANGING_WORK: f64 = 1.5;
+/// That a vehicle which has come to a first stop from no trip is there to start one.
+const STARTING: f64 = 0.5;
 /// That it takes up a trip half way; and that it did so while nobody was watching.
 const JOINING: f64 = 5.0;
 const JOINING_UNSEEN: f64 = 1.0;
@@ -127,12 +129,14 @@ impl<'a> Entry<'a> {
         let Self { place, leg, .. } = *self;
         let new = |doubt| Theory::new(schedule, place.along_m, leg.seen.time, doubt);
         let joined = self.joining.map(|doubt| new(rests[0].doubt + doubt).joining(schedule, leg));
-        let seen = self.followed_m.map(|_| (rests[0].doubt + STARTING, 0));
-        let onward = rests.iter().filter_map(|rest| {
-            let (doubt, excused_secs) = self.onward(rest.after.as_ref()?, schedule)?;
+        let starts = rests.iter().filter_map(|rest| {
+            let (doubt, excused_secs) = match &rest.after {
+                Some(ended) => self.onward(ended, schedule)?,
+                None => self.followed_m.map(|_| (STARTING, 0))?,
+            };
             Some((rest.doubt + doubt, excused_secs))
         });
-        let started = onward.chain(seen).min_by(|a, b| a.0.total_cmp(&b.0));
+        let started = starts.min_by(|a, b| a.0.total_cmp(&b.0));
         let started = started.map(|(doubt, excused)| new(doubt).leaving(excused, schedule, leg));
         let best = joined.into_iter().chain(started).min_by(|a, b| a.doubt().total_cmp(&b.doubt()));
         best.map(|theory| theory.placed(place, self.followed_m.unwrap_or(0.0)))
@@ -146,10 +150,12 @@ impl<'a> Entry<'a> {
             let entering = if is_from_start { 0.0 } else { self.joining? };
             return Some((NEXT_IN_DUTY + entering, (-layover_secs).max(0)));
         }
-        let turns_back = ended.then == Then::Unknown(schedule.pattern.route)
+        let is_same_terminal = ended.place.distance_m(self.origin) <= SAME_TERMINAL_M;
+        let turns_back = is_same_terminal
+            && ended.then == Then::Unknown(schedule.pattern.route)
             && layover_secs <= LONGEST_LAYOVER_SECS;
-        (is_from_start && ended.place.distance_m(self.origin) <= SAME_TERMINAL_M)
-            .then_some((if turns_back { TURNING_BACK } else { STARTING }, 0))
+        (self.followed_m.is_some() || is_from_start && is_same_terminal)
+            .then_some((if turns_back { TURNING_BACK } else { CHANGING_WORK }, 0))
     }
 }
 

@@ -12,11 +12,11 @@ use timepoint_timetable::DatedTrip;
 use super::Theory;
 
 /// The chance that a trip which has a vehicle has a second: a relief, or an extra in the rush.
-const SHARED: f64 = 0.007;
+const SHARED: f64 = 0.002;
 /// The stake of a vehicle that has named its trip, and the most that movement can earn.
 const CERTAIN: f64 = 1e6;
-/// The stake that stays on a trip which a vehicle has completed, rightly in all but one case in twenty.
-const WORKED: f64 = 20.0;
+/// The stake that stays on a trip which a vehicle has completed. It may have been mistaken.
+const WORKED: f64 = 100.0;
 /// A smaller stake would sway nobody.
 const LEAST: f64 = 0.05;
 
