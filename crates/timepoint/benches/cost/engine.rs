@@ -4,7 +4,7 @@ use std::hint::black_box;
 use std::time::Duration;
 
 use cpu_time::ThreadTime;
-use timepoint_engine::Engine;
+use timepoint_engine::{Engine, Hints, Report};
 use timepoint_views::alerts::Alerts;
 use timepoint_views::gtfs_realtime::{FeedKind, FeedWriter, Format};
 
@@ -15,12 +15,24 @@ use crate::row;
 const SECONDS: usize = 900;
 
 pub fn measure(network: &Network) -> anyhow::Result<()> {
+    let (tracking_us, building_ms) = drive(network, |_| {})?;
+    row("engine: a fix, tracked and predicted", tracking_us, "µs");
+    // The whole fleet starts unknown and under way, which is the most that there is to search.
+    let (searching_us, _) = drive(network, |report| report.hints = Hints::default())?;
+    row("engine: a fix with no hints, while searching for its trip", searching_us, "µs");
+    row("building trip_updates.pb, once a second", building_ms, "ms");
+    Ok(())
+}
+
+/// Returns the microseconds of a fix, and the milliseconds of a feed.
+fn drive(network: &Network, alter: impl Fn(&mut Report)) -> anyhow::Result<(f64, f64)> {
     let mut engine = Engine::new(network.timetable.clone(), 0);
     let mut writer = FeedWriter::new(FeedKind::TripUpdates, Format::Protobuf);
     let (mut fixes, mut tracking, mut building) = (0, Duration::ZERO, Duration::ZERO);
     // Holding the last snapshot, as a server's readers do, makes the engine copy what it changes.
     let mut published = engine.snapshot().clone();
-    for (now, reports) in network.seconds().take(SECONDS) {
+    for (now, mut reports) in network.seconds().take(SECONDS) {
+        reports.iter_mut().for_each(&alter);
         let started = ThreadTime::now();
         engine.tick(now);
         for report in &reports {
@@ -35,11 +47,5 @@ pub fn measure(network: &Network) -> anyhow::Result<()> {
         black_box(writer.write(&published, &Alerts::default(), now));
         building += started.elapsed();
     }
-    row("engine: a fix, tracked and predicted", tracking.as_secs_f64() * 1e6 / fixes as f64, "µs");
-    row(
-        "building trip_updates.pb, once a second",
-        building.as_secs_f64() * 1e3 / SECONDS as f64,
-        "ms",
-    );
-    Ok(())
+    Ok((tracking.as_secs_f64() * 1e6 / fixes as f64, building.as_secs_f64() * 1e3 / SECONDS as f64))
 }

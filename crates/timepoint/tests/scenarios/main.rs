@@ -5,6 +5,7 @@
 mod boards;
 mod drivers;
 mod feeds;
+mod guessing;
 mod loading;
 mod predictions;
 mod restarts;

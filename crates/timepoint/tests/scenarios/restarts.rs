@@ -1,9 +1,10 @@
 //! An engine that is made again from the store, over and over, beside one that never stops.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use timepoint_engine::{Engine, Report, Snapshot};
+use timepoint_engine::lifecycle::RunState;
+use timepoint_engine::{Engine, Hints, Report, Snapshot};
 use timepoint_sim::Fleet;
 use timepoint_store::{Facts, ReportFilter, RunFilter, Store};
 use timepoint_timetable::{Timetable, UnixTime};
@@ -58,6 +59,12 @@ impl Server {
             self.engine.recollect(vehicle, now);
         }
         assert_eq!((recall.stranded.len(), self.engine.drain_events().count()), (0, 0));
+    }
+
+    async fn completed(&self) -> BTreeSet<String> {
+        let runs = self.store.runs(RunFilter::default()).await.unwrap().into_iter();
+        let completed = runs.filter(|run| run.state == RunState::Completed);
+        completed.map(|run| format!("{} {}", run.vehicle_id, run.trip.trip_id)).collect()
     }
 
     /// By vehicle and trip: each run's states, and its visits.
@@ -153,4 +160,29 @@ async fn a_restart_changes_no_run_position_prediction_or_stop_visit() {
             "seed {seed}"
         );
     }
+}
+
+#[tokio::test]
+async fn a_restart_keeps_every_guessed_run_and_the_duties_go_on() {
+    let timetable = town(3);
+    let mut fleet = Fleet::new(timetable.clone(), usize::MAX, 3);
+    let (mut steady, mut restarted) =
+        (Server::new(&timetable).await, Server::new(&timetable).await);
+    for second in 0..=SECS {
+        let now = START + second;
+        let mut reports = fleet.reports(now);
+        reports.iter_mut().for_each(|report| report.hints = Hints::default());
+        steady.take(&reports, now);
+        restarted.take(&reports, now);
+        if second % RESTART_EVERY_SECS == 0 || second == SECS {
+            let before = outline(restarted.engine.snapshot(), now);
+            restarted.commit(now).await;
+            restarted.restart(now).await;
+            assert_eq!(before, outline(restarted.engine.snapshot(), now), "second {second}");
+        }
+    }
+    steady.commit(START + SECS).await;
+    let (wanted, found) = (steady.completed().await, restarted.completed().await);
+    assert!(wanted.len() > 50, "{}", wanted.len());
+    assert_eq!(wanted, found);
 }

@@ -65,6 +65,18 @@ impl Scenario {
         self
     }
 
+    pub fn hint(&mut self, field: &str, value: &str) -> &mut Self {
+        self.sender[field] = value.into();
+        self
+    }
+
+    /// Sends the next commands to a vehicle's present run.
+    pub fn pick_run(&mut self, vehicle_id: &str) -> &mut Self {
+        let vehicle = self.engine.snapshot().vehicle(vehicle_id, self.now);
+        self.run = vehicle.and_then(|vehicle| Some(vehicle.run?.id));
+        self
+    }
+
     /// Asks for a run, as `V1 Ana T1`, with the route after them if it is not R1.
     pub fn request(&mut self, words: &str) -> String {
         let words: Vec<_> = words.split(' ').collect();

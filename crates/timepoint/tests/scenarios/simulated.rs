@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 use timepoint_engine::lifecycle::RunState;
-use timepoint_engine::{Engine, EventKind, Snapshot};
-use timepoint_sim::{Fleet, Town};
+use timepoint_engine::{Engine, EventKind, Hints, Snapshot};
+use timepoint_sim::{Fleet, Town, busy_time};
 use timepoint_timetable::geometry::Vector;
 use timepoint_timetable::gtfs::{self, LoadOptions};
-use timepoint_timetable::{Timetable, UnixTime};
+use timepoint_timetable::{DAY_SECS, ServiceDate, Timetable, UnixTime};
 
 /// 23:00 on 2024-05-06, so that each run crosses into the next service day.
 pub const START: UnixTime = UnixTime(1_715_036_400);
@@ -82,7 +82,7 @@ fn with_lost_fixes_and_no_bearings_every_trip_completes_with_each_call_visited_o
 
 #[test]
 fn nonsense_never_breaks_what_is_published_and_silence_clears_it_all() {
-    for seed in 0..4 {
+    for seed in 0..5 {
         let (timetable, mut rng) = (town(seed), Rng::with_seed(seed));
         let (mut fleet, mut engine) =
             (Fleet::new(timetable.clone(), usize::MAX, seed), Engine::new(timetable.clone(), 0));
@@ -105,6 +105,9 @@ fn nonsense_never_breaks_what_is_published_and_silence_clears_it_all() {
                     5 => report.timestamp = None,
                     _ => {}
                 }
+                if seed == 4 {
+                    report.hints = Hints::default();
+                }
                 engine.report(&report, now).unwrap();
             }
             check(engine.snapshot(), now);
@@ -115,4 +118,48 @@ fn nonsense_never_breaks_what_is_published_and_silence_clears_it_all() {
             0
         );
     }
+}
+
+/// Of the fixes sent away from the terminals, every 30 s and with no hints: the percentage put on
+/// the right trip.
+fn found_percentage(timetable: &Arc<Timetable>, start: UnixTime, secs: i64) -> f64 {
+    let mut fleet = Fleet::new(timetable.clone(), usize::MAX, 1);
+    let mut engine = Engine::new(timetable.clone(), 0);
+    let (mut asked, mut right) = (0, 0);
+    for now in (0..secs).map(|second| start + second) {
+        engine.tick(now);
+        for mut report in fleet.reports(now).into_iter().filter(|_| now.0 / 5 % 6 == 0) {
+            let truth = std::mem::take(&mut report.hints);
+            let (date, time) = (truth.start_date.unwrap(), truth.start_time.unwrap());
+            let truth = timetable.dated_trip(&truth.trip_id.unwrap(), date, time).unwrap();
+            let found = engine.report(&report, now).unwrap().run.map(|run| run.trip);
+            let (pattern, fix) = (timetable.schedule(truth).pattern, report.fix.unwrap());
+            let ends = [pattern.first(), pattern.last()];
+            if ends.iter().all(|end| end.position.distance_m(fix.position) > 150.0) {
+                asked += 1;
+                right += i32::from(found == Some(truth));
+            }
+        }
+        engine.drain_events().count();
+    }
+    100.0 * f64::from(right) / f64::from(asked)
+}
+
+#[test]
+fn the_towns_trips_are_found_without_hints() {
+    let percentage = found_percentage(&town(1), START + 6 * 3600, 6 * 3600);
+    assert!(percentage >= 98.0, "{percentage}");
+}
+
+#[test]
+fn a_weekday_of_a_real_timetable_is_found_without_hints() {
+    let Some(reference) = std::env::var_os("REFERENCE_DATA") else {
+        return eprintln!("skipped: REFERENCE_DATA is not set");
+    };
+    let feed = std::fs::read(std::path::Path::new(&reference).join("data/feeds/hart-2018.zip"));
+    let loaded = gtfs::load(&feed.unwrap().into(), LoadOptions::default()).unwrap();
+    let timetable = Arc::new(loaded.timetable);
+    let day = ServiceDate::at(busy_time(&timetable, START), &timetable.zone);
+    let percentage = found_percentage(&timetable, day.origin(&timetable.zone) + 3 * 3600, DAY_SECS);
+    assert!(percentage >= 97.0, "{percentage}");
 }
