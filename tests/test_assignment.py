@@ -14,7 +14,7 @@ def drive(server, first_step, last_step):
 def test_bare_trackers_give_valid_feeds_and_dispatchers_are_told_why(serve, gtfs):
     server = serve(now="08:04:00")
     drive(server, 0, 8)
-    server.report(fix(9000, "08:04:00", "V2"), fix(0, "08:04:00", "V3", route_id="R1"))
+    server.report(fix(9000, "08:04:00", "V2"), fix(2000, "08:04:00", "V3", route_id="R1"))
 
     trips = {it.id: it.vehicle.trip for it in server.feed("vehicle_positions").entity}
     named = {vehicle: (trip.route_id, trip.trip_id) for vehicle, trip in trips.items()}

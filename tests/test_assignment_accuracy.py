@@ -1,4 +1,4 @@
-"""How often the right trip is found on real agencies' traces. The limits are just short of today's."""
+"""How often the right trip is found on real traces. The limits are just short of today's figures."""
 
 import csv
 import importlib
@@ -44,7 +44,8 @@ def test_trips_are_found_from_positions_alone(reference, tmp_path, monkeypatch, 
     matches = replay(traces, tmp_path, "--ignore", "trip_id,route_id,block_id")
     journeys = [journey for journey in truth.journeys(traces) if journey.day >= first_day]
     found = score.assignment(journeys, matches)
-    assert found["right_pct"] >= least_right and found["wrong_pct"] <= most_wrong, found
+    assert found["right_pct"] >= least_right, found
+    assert found["wrong_pct"] <= most_wrong, found
     if labels := sorted(traces.glob("labels-*")):
         assert score.ghosts(labels, matches) <= MOST_GHOSTS
 

@@ -86,7 +86,8 @@ def test_replay_never_looks_ahead(gtfs, tmp_path):
 def test_replay_can_ignore_a_column(gtfs, tmp_path):
     matches = replay(gtfs, tmp_path, JOURNEY, "--ignore", "trip_id")["matches"]
     reasons = [row["reason"] for row in matches]
-    assert reasons[0] == "trip_unclear" and "matched_by_movement" in reasons
+    assert reasons[0] == "trip_unclear"
+    assert "matched_by_movement" in reasons
 
 
 def test_the_command_line_overrides_the_environment_which_overrides_the_file(start, gtfs, tmp_path):
