@@ -87,6 +87,7 @@ WHO_MAY = {
     "GET /api/stop-status/": STAFF,
     "GET /api/occupancy/": STAFF,
     "GET /api/congestion/": STAFF,
+    "GET /api/assignments/": STAFF,
     "GET /api/timetable/": STAFF,
     "POST /api/timetable/reload/": ADMIN,
     "POST /api/import/vehicle/": ADMIN,

@@ -46,4 +46,4 @@ def test_a_guessed_run_outlasts_a_restart_and_a_new_timetable(serve, gtfs):
         ("X2", "Tracking"),
         ("X1", "Completed"),
     ]
-    assert runs[1]["id"] == guessed["id"]
+    assert runs[1]["run_id"] == guessed["run_id"]

@@ -1,4 +1,4 @@
-"""How often the right trip is found on real traces. The limits are just short of today's figures."""
+"""How often the right trip is found on real traces. The limits are just short of the figures."""
 
 import csv
 import importlib
