@@ -1,5 +1,7 @@
 //! When the search is sure enough to make a run, to change one or to end one.
 
+use std::sync::Arc;
+
 use timepoint_timetable::{DatedTrip, Schedule, ServiceTime, Timetable};
 
 use super::dated_trip::free_lap;
@@ -27,6 +29,7 @@ const OVERDUE_SECS: i64 = 10 * 60;
 
 #[derive(Debug, Default)]
 pub struct Guesser {
+    vehicle_id: Arc<str>,
     pub scope: Scope,
     /// Absent while the vehicle follows a trip that somebody has named.
     search: Option<Search>,
@@ -42,18 +45,23 @@ pub enum Verdict {
 }
 
 impl Guesser {
+    pub fn new(vehicle_id: Arc<str>) -> Self {
+        Self { vehicle_id, ..Self::default() }
+    }
+
     /// Takes a fix. Returns what should become of the vehicle's run, if anything.
     pub fn weigh(
         &mut self,
         run: Option<&Run>,
+        finished: &[DatedTrip],
         seen: &Observation,
-        (vehicle_id, finished): (&std::sync::Arc<str>, &[DatedTrip]),
         timetable: &Timetable,
         context: &mut Context,
     ) -> Option<Verdict> {
-        if let Some(run) = run.filter(|run| !run.is_presumed && !is_astray(run)) {
+        let (vehicle_id, named) = (&self.vehicle_id, run.filter(|run| !run.is_presumed));
+        if let Some(named) = named.filter(|run| !is_astray(run)) {
             if self.search.take().is_some() {
-                context.stakes.name(vehicle_id, run.trip);
+                context.stakes.name(vehicle_id, named.trip);
             }
             return None;
         }
@@ -64,7 +72,8 @@ impl Guesser {
         let clues =
             Clues { vehicle_id, scope: self.scope, finished, may_join: !self.is_stood_down };
         let has_moved = search.weigh(seen, &clues, timetable, context)?;
-        if let Some(named) = run.filter(|run| !run.is_presumed) {
+        // A named trip stays staked until it is set aside.
+        if let Some(named) = named {
             context.stakes.name(vehicle_id, named.trip);
         }
         let chances: Vec<_> = search.chances().collect();

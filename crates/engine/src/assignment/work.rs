@@ -38,11 +38,11 @@ pub struct Work {
 impl Work {
     pub fn new(vehicle_id: Arc<str>) -> Self {
         Self {
+            guesser: Guesser::new(vehicle_id.clone()),
             vehicle_id,
             run: None,
             grounds: Reason::TripUnclear,
             hints: Hints::default(),
-            guesser: Guesser::default(),
             set_aside: None,
             next: None,
             finished: Vec::new(),
@@ -108,8 +108,8 @@ impl Work {
         }
         if !has_driver {
             self.guesser.scope.take(hints, timetable);
-            let vehicle = (&self.vehicle_id, &self.finished[..]);
-            let verdict = self.guesser.weigh(self.run.as_ref(), seen, vehicle, timetable, context);
+            let verdict =
+                self.guesser.weigh(self.run.as_ref(), &self.finished, seen, timetable, context);
             if let Some(verdict) = verdict {
                 let left = self.accept(verdict, seen.time, timetable, context);
                 return (self.grounds, ended.or(left));

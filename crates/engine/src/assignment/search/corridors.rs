@@ -10,11 +10,11 @@ use timepoint_timetable::{Pattern, PatternIdx, Timetable};
 use crate::tracking::doubt::corridor_m;
 
 /// A path is boxed in stretches of about this length. Shorter ones fit it better, and take more memory.
-const STRETCH_M: f64 = 500.0;
+const STRETCH_M: f64 = 1000.0;
 
 type Stretch = GeomWithData<Rectangle<[f64; 2]>, PatternIdx>;
 
-/// Made when first asked, so a fleet that names its trips never pays for it.
+/// Made when first asked, so that loading a timetable does not wait for it.
 #[derive(Debug, Default)]
 pub struct Corridors(OnceLock<RTree<Stretch>>);
 

@@ -21,7 +21,6 @@ pub struct Leg<'a> {
     /// Zero if it stood.
     pub moved_m: f64,
     pub secs: i64,
-    pub is_parked: bool,
 }
 
 impl Leg<'_> {
@@ -50,7 +49,7 @@ impl Legs {
             return None;
         }
         self.weighed = seen.time;
-        Some(Leg { seen, from, moved_m: moved_m.unwrap_or(0.0), secs, is_parked: self.is_parked() })
+        Some(Leg { seen, from, moved_m: moved_m.unwrap_or(0.0), secs })
     }
 
     pub fn is_parked(&self) -> bool {

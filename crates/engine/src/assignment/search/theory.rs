@@ -24,8 +24,6 @@ const CHANGING_BAYS: f64 = 3.0;
 const EMPTY_PACE: f64 = 1.5;
 /// A green wave gains this much even on that pace. Each further such gain is one unit of doubt.
 const LUCK_SECS: f64 = 35.0;
-/// Each time this long that a vehicle is parked is one unit of doubt.
-const PARKING_SECS: f64 = 120.0;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Theory {
@@ -124,7 +122,7 @@ impl Theory {
         into: &mut Vec<Self>,
     ) {
         if leg.moved_m == 0.0 {
-            return into.push(self.stand(schedule, leg).timed(self, schedule, leg));
+            return into.push(self.stand(leg).timed(self, schedule, leg));
         }
         let step = Step {
             from_m: self.along_m,
@@ -144,13 +142,7 @@ impl Theory {
         }
     }
 
-    /// A vehicle in service stands for long only at its terminal, or to wait for its time.
-    fn stand(mut self, schedule: &Schedule<'_>, leg: &Leg<'_>) -> Self {
-        let may_wait = is_early_in_trip(schedule.pattern, self.along_m)
-            || leg.seen.time <= schedule.due_at(self.along_m + 100.0);
-        if self.strayed_m > 0.0 || leg.is_parked && !may_wait {
-            self.past += leg.secs as f64 / PARKING_SECS;
-        }
+    fn stand(mut self, leg: &Leg<'_>) -> Self {
         if self.strayed_m == 0.0 {
             (self.time, self.haste_secs) = (leg.seen.time, 0.0);
         }
