@@ -7,6 +7,7 @@ mod boards;
 mod changes;
 mod drivers;
 mod feeds;
+mod guessing;
 mod loading;
 mod predictions;
 mod restarts;
