@@ -57,7 +57,7 @@ fn two_vehicles_on_one_trip_give_one_row_and_are_raised() {
     s.sender("V2", "T1").fix((-3000, 900));
     assert_snapshot!(s.updates(), @"T1 20230807 08:00:00 V1: B 08:02:00, C 08:04:00, D 08:06:00, E 08:08:00");
     assert_eq!(s.board("ids=C").lines().count(), 1);
-    assert_snapshot!(attention(&s), @"TwoVehicles T1 ["V1", "V2"]");
+    assert_snapshot!(attention(&s), @r#"TwoVehicles T1 ["V1", "V2"]"#);
 }
 
 #[test]
@@ -71,7 +71,7 @@ fn vehicles_are_raised_when_bunched_or_far_apart() {
         }
         attention(&s)
     };
-    assert_snapshot!(pair(800, 700, "08:07"), @"Bunched T3 ["V2", "V1"] 24 s");
+    assert_snapshot!(pair(800, 700, "08:07"), @r#"Bunched T3 ["V2", "V1"] 24 s"#);
     assert_eq!(pair(1600, 350, "08:05"), "");
 
     let mut s = Scenario::new(frequent());
@@ -95,7 +95,7 @@ fn vehicles_are_raised_when_bunched_or_far_apart() {
     );
     s.sender("V2", "T3").fix((125, 0));
     s.drive(30, &[(250, 0)]);
-    assert_snapshot!(attention(&s), @"Gapped T3 ["V2", "V1"] 690 s");
+    assert_snapshot!(attention(&s), @r#"Gapped T3 ["V2", "V1"] 690 s"#);
 }
 
 #[test]
@@ -104,7 +104,7 @@ fn when_a_second_bus_goes_round_a_stop_the_detour_is_offered() {
     let mut s =
         Scenario::new(line().trip("T3 shape=out", "A 08:30, B 08:32, C 08:34, D 08:36, E 08:38"));
     s.at("07:59:20").drive(40, &ROUND_B);
-    assert_snapshot!(attention(&s), @"OffRoute T1 ["V1"]");
+    assert_snapshot!(attention(&s), @r#"OffRoute T1 ["V1"]"#);
     s.drive(40, &[(800, 0), (900, 0)]);
     assert_snapshot!(s.visits(), @"A 08:00:00, B skipped");
     assert!(s.board("ids=C").contains("live"));
@@ -112,7 +112,7 @@ fn when_a_second_bus_goes_round_a_stop_the_detour_is_offered() {
 
     s.at("08:29:20").sender("V2", "T3").drive(40, &ROUND_B);
     s.drive(40, &[(800, 0), (900, 0)]);
-    assert_snapshot!(attention(&s), @"Detour T3 ["V2", "V1"] calls [1]");
+    assert_snapshot!(attention(&s), @r#"Detour T3 ["V2", "V1"] calls [1]"#);
     let detour = ChangeKind::Detour {
         stop_ids: vec!["B".into()],
         replacement_stop_ids: Vec::new(),

@@ -61,11 +61,21 @@ fn a_short_turn_skips_the_far_end_of_both_trips_and_hands_the_bus_from_one_to_th
     // Nine minutes late, it would have left E after T2's time. From C it is on time.
     s.at("08:09").fix((0, 0));
     s.drive(120, &[(500, 0)]);
-    assert_snapshot!(s.updates(), @"");
-    assert_snapshot!(s.drive(120, &[(1000, 0)]), @"");
-    assert_snapshot!(s.board("ids=C"), @"");
-    assert_snapshot!(s.drive(120, &[(1000, 0), (500, 0), (0, 0)]), @"");
-    assert_snapshot!(s.histories(), @"");
+    assert_snapshot!(s.updates(), @"
+    T2 20230807 08:11:00 V1: E skipped, D skipped, C 08:13:00-08:15:00, B 08:17:00, A 08:19:00
+    T1 20230807 08:00:00 V1: B 08:11:00, C 08:13:00, D skipped, E skipped
+    ");
+    assert_snapshot!(s.drive(120, &[(1000, 0)]), @"(1000, 0) T2 In Progress, STOPPED_AT C#3 -120, trip_finished");
+    assert_snapshot!(s.board("ids=C"), @"T2 2023-08-07T08:15:00-06:00 live +0");
+    assert_snapshot!(s.drive(120, &[(1000, 0), (500, 0), (0, 0)]), @"
+    (1000, 0) T2 In Progress, STOPPED_AT C#3 +0, on_route
+    (500, 0) T2 In Progress, STOPPED_AT B#4 +0, on_route
+    (0, 0) T2 Completed, STOPPED_AT A#5 +0, trip_finished
+    ");
+    assert_snapshot!(s.histories(), @"
+    V1 T1: made, Tracking, In Progress, Short Turned
+    V1 T2: made, Tracking, In Progress, Completed
+    ");
 }
 
 #[test]
@@ -107,7 +117,7 @@ fn a_detour_moves_its_trips_to_the_replacement_stop() {
     assert_snapshot!(s.board("ids=X"), @"T1 2023-08-07T08:03:00-06:00 live +60");
     let feed = s.feed(FeedKind::TripUpdates);
     let modifications = items(&feed["entity"]).find_map(|it| it.get("trip_modifications")).unwrap();
-    assert_snapshot!(modifications, @"{"modifications":[{"end_stop_selector":{"stop_sequence":3},"replacement_stops":[{"stop_id":"X","travel_time_to_stop":120}],"start_stop_selector":{"stop_sequence":2}}],"selected_trips":[{"shape_id":"detour-c-0","trip_ids":["T1"]}],"service_dates":["20230807"],"start_times":[]}");
+    assert_snapshot!(modifications, @r#"{"modifications":[{"end_stop_selector":{"stop_sequence":3},"replacement_stops":[{"stop_id":"X","travel_time_to_stop":120}],"start_stop_selector":{"stop_sequence":2}}],"selected_trips":[{"shape_id":"detour-c-0","trip_ids":["T1"]}],"service_dates":["20230807"],"start_times":[]}"#);
 }
 
 #[test]
