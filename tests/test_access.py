@@ -91,6 +91,7 @@ WHO_MAY = {
     "GET /api/attention/": STAFF,
     "GET /api/fleet/": STAFF,
     "GET /api/input-health/": STAFF,
+    "GET /api/accuracy/": STAFF,
     "GET /api/timetable/": STAFF,
     "POST /api/timetable/reload/": ADMIN,
     "POST /api/import/vehicle/": ADMIN,

@@ -9,8 +9,8 @@ use crate::fleet::{Context, Fleet, Vehicle};
 use crate::lifecycle::{Command, CommandRefusal, RunId, RunState};
 use crate::recollection::RecalledVehicle;
 use crate::{
-    Descriptions, Event, Outcome, Reason, Refusal, Report, RequestRefusal, RunRequest,
-    ServiceChange, Snapshot,
+    Checkpoint, Descriptions, Event, Outcome, Reason, Refusal, Report, RequestRefusal, RunRequest,
+    Scoreboard, ServiceChange, Snapshot,
 };
 
 #[derive(Debug)]
@@ -104,6 +104,19 @@ impl Engine {
                 vehicle.recollect(recalled, now, timetable, context);
             });
         }
+    }
+
+    /// Carries on from what another engine had learned, on this timetable or another.
+    pub fn restore(&mut self, checkpoint: &Checkpoint) {
+        self.context.model.restore(checkpoint, &self.timetable);
+    }
+
+    pub fn checkpoint(&self) -> Checkpoint {
+        self.context.model.checkpoint(&self.timetable)
+    }
+
+    pub fn scoreboard(&self) -> &Scoreboard {
+        self.context.model.scoreboard()
     }
 
     pub fn describe(&mut self, descriptions: &Descriptions) {

@@ -11,7 +11,10 @@ use timepoint_timetable::{DatedTrip, PatternIdx, RouteIdx, Timetable, UnixTime};
 
 use crate::attention::Bypasses;
 use crate::lifecycle::{Run, RunId, RunState};
-use crate::{Changes, Fix, Occupancy, Reason, ServiceChange, StopStatus, TripChanges, Whereabouts};
+use crate::{
+    Changes, Congestion, Fix, Occupancy, Reason, ServiceChange, StopStatus, TripChanges,
+    Whereabouts,
+};
 
 #[derive(Clone, Debug)]
 pub struct Snapshot {
@@ -236,6 +239,8 @@ pub struct LiveRun {
     pub along_m: f64,
     /// Seconds late. A trip that only keeps a headway has none.
     pub delay_secs: Option<i64>,
+    /// On the link that it is on. Absent unless several vehicles have lately been over that.
+    pub congestion: Option<Congestion>,
 }
 
 /// A dated trip's observed and predicted times.

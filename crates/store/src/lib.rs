@@ -1,9 +1,10 @@
 //! The facts, in SQL: registry, runs, transitions, reports, stop visits and timetable files.
 //!
-//! Nothing here is the engine's internal state, which is rebuilt from these by [`Store::recall`].
+//! The engine's state is rebuilt from these by [`Store::recall`]. Only its learned model is kept as it is.
 //! Every query suits both databases, except those of [`sqlite`], [`postgres`] and the migrations.
 
 mod facts;
+mod model;
 mod outbox;
 mod postgres;
 mod recall;

@@ -10,7 +10,10 @@ use crate::{Result, Store, StoreError};
 
 const DATABASE: &str = "timepoint.db";
 static SQLITE: Dialect = Dialect {
-    migrations: &[("facts", include_str!("../migrations/sqlite/0001_facts.sql"))],
+    migrations: &[
+        ("facts", include_str!("../migrations/sqlite/0001_facts.sql")),
+        ("model", include_str!("../migrations/sqlite/0002_model.sql")),
+    ],
     prepare_reader: "PRAGMA busy_timeout = 20000",
     // With a write-ahead log, readers never wait. `FULL` has each commit reach the disk itself.
     // A log of 16 MiB lets a page change many times before it is copied into the database.

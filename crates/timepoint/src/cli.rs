@@ -81,6 +81,9 @@ pub struct ServeOptions {
     pub folder: DataOptions,
     #[command(flatten)]
     pub retention: Retention,
+    /// Recorded reports, as `replay` takes them, to learn from if nothing has been learned yet
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    pub learn_from: Vec<PathBuf>,
     /// A RabbitMQ server to send lifecycle events to
     #[arg(long, value_name = "URL")]
     pub amqp: Option<String>,

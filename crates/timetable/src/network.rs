@@ -214,6 +214,16 @@ impl Pattern {
     pub fn last(&self) -> &Call {
         &self.calls[self.calls.len() - 1]
     }
+
+    /// How many calls come before a point of the path.
+    pub fn calls_before(&self, along_m: f64) -> usize {
+        // Stops are spaced fairly evenly, so a walk from a guess reads less memory than a bisection.
+        let count = self.calls.len();
+        let guess = ((along_m / self.last().along_m * count as f64) as usize).min(count);
+        let (before, after) = self.calls.split_at(guess);
+        guess + after.iter().take_while(|call| call.along_m < along_m).count()
+            - before.iter().rev().take_while(|call| call.along_m >= along_m).count()
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

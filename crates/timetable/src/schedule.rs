@@ -71,7 +71,7 @@ impl<'a> Schedule<'a> {
     /// When the trip is due at a point of its path, at an even speed between stops.
     pub fn due_at(&self, along_m: f64) -> UnixTime {
         let calls = &self.pattern.calls;
-        match calls.partition_point(|call| call.along_m < along_m) {
+        match self.pattern.calls_before(along_m) {
             0 => self.departure(0),
             next if next == calls.len() => self.end(),
             next => {

@@ -95,6 +95,10 @@ impl ServiceDate {
         (self.days_since_1970 + 3).rem_euclid(7) as usize
     }
 
+    pub fn is_weekend(self) -> bool {
+        self.weekday() >= 5
+    }
+
     pub fn civil(self) -> Date {
         EPOCH.saturating_add(SignedDuration::from_secs(i64::from(self.days_since_1970) * DAY_SECS))
     }

@@ -8,6 +8,7 @@ use super::silence::Intervals;
 use crate::assignment::{Corridors, Stakes};
 use crate::leadership::Leadership;
 use crate::lifecycle::{Claims, Run, RunId};
+use crate::prediction::Model;
 use crate::{Event, Snapshot};
 
 #[derive(Debug)]
@@ -19,6 +20,7 @@ pub struct Context {
     pub stakes: Stakes,
     pub events: Vec<Event>,
     pub fleet_intervals: Intervals,
+    pub model: Model,
     /// Counts runs, from the seed.
     serial: u64,
 }
@@ -26,6 +28,7 @@ pub struct Context {
 impl Context {
     pub fn new(timetable: Arc<Timetable>, seed: u64) -> Self {
         Self {
+            model: Model::new(&timetable),
             snapshot: Snapshot::new(timetable),
             leadership: Leadership::default(),
             claims: Claims::default(),

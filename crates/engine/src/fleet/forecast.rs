@@ -8,9 +8,9 @@ use super::Context;
 use crate::assignment::Work;
 use crate::leadership::{Bid, Standing};
 use crate::lifecycle::{Run, RunState};
-use crate::prediction::{self, HORIZON_SECS};
+use crate::prediction::{self, HORIZON_SECS, Occasion, Predictor};
 use crate::tracking::Whereabouts;
-use crate::{LiveTrip, Stage, StopStatus};
+use crate::{Congestion, LiveCall, LiveTrip, Stage, StopStatus};
 
 #[derive(Debug, Default)]
 pub struct Forecast {
@@ -18,11 +18,16 @@ pub struct Forecast {
     trips: Vec<Arc<LiveTrip>>,
     /// What follows each of them in the duty, and when it leaves. Finding that costs more than a prediction.
     duty: Vec<(DatedTrip, Option<(DatedTrip, UnixTime)>)>,
+    predictor: Predictor,
 }
 
 impl Forecast {
     pub fn trips(&self) -> &[Arc<LiveTrip>] {
         &self.trips
+    }
+
+    pub fn congestion(&self) -> Option<Congestion> {
+        self.predictor.congestion()
     }
 
     /// Predicts afresh from a fix measured at `time` and published as of `timestamp`.
@@ -42,10 +47,16 @@ impl Forecast {
             .as_ref()
             .filter(|run| run.is_tracked())
             .map(|run| (run, timetable.schedule(run.trip)));
+        if let Some((run, schedule)) = &current {
+            self.predictor.learn(run, schedule, &mut context.model);
+        }
+        self.predictor.begin(time, live_until);
         if let Some((run, mut schedule)) =
             current.filter(|(run, schedule)| run.progress.has_departed() || is_near(schedule))
         {
-            let own = Arc::new(own_trip(run, &schedule, time, timestamp, live_until));
+            let occasion = Occasion { now: time, shown: &before, model: &context.model };
+            let calls = self.predictor.current_trip(&schedule, &run.progress, occasion);
+            let own = Arc::new(own_trip(run, &schedule, calls, timestamp, live_until));
             let leads = self.bid(run, standing(run), own, context);
             let turned_onto = || context.snapshot.changes_to(run.trip).turn()?.1.filter(|_| leads);
             let mut named = work.next_trip().or_else(turned_onto);
@@ -70,11 +81,11 @@ impl Forecast {
                     next_call: 0,
                     is_at_stop: false,
                     first_call: 0,
-                    calls: prediction::next_trip(
+                    calls: self.predictor.next_trip(
                         &next,
                         &schedule,
                         ends.map_or(time, |call| call.arrival),
-                        time,
+                        Occasion { now: time, shown: &before, model: &context.model },
                     ),
                 };
                 self.bid(run, standing, Arc::new(trip), context);
@@ -84,6 +95,7 @@ impl Forecast {
         for old in before.iter().filter(|old| self.trips.iter().all(|trip| trip.dated != old.dated))
         {
             context.leadership.withdraw(old.dated, &old.vehicle_id, &mut context.snapshot);
+            self.predictor.forget(old.dated);
         }
     }
 
@@ -135,10 +147,13 @@ impl Forecast {
         context: &mut Context,
     ) {
         let schedule = timetable.schedule(run.trip);
+        self.predictor.learn(run, &schedule, &mut context.model);
+        self.predictor.forget(run.trip);
         let due = schedule.departure(schedule.last_call());
         if run.state == RunState::Completed && timestamp <= due && !schedule.trip.keeps_headway() {
             self.trips.retain(|trip| trip.dated != run.trip);
-            let trip = Arc::new(own_trip(run, &schedule, timestamp, timestamp, due));
+            let calls = prediction::carried::current_trip(&schedule, &run.progress, timestamp);
+            let trip = Arc::new(own_trip(run, &schedule, calls, timestamp, due));
             context.leadership.bid(bid(run, Standing::Finished, trip), &mut context.snapshot);
         }
     }
@@ -146,6 +161,7 @@ impl Forecast {
     pub fn withdraw(&mut self, context: &mut Context) {
         for trip in self.trips.drain(..) {
             context.leadership.withdraw(trip.dated, &trip.vehicle_id, &mut context.snapshot);
+            self.predictor.forget(trip.dated);
         }
     }
 }
@@ -157,7 +173,7 @@ fn bid(run: &Run, standing: Standing, trip: Arc<LiveTrip>) -> Bid {
 fn own_trip(
     run: &Run,
     schedule: &Schedule<'_>,
-    time: UnixTime,
+    calls: Vec<LiveCall>,
     timestamp: UnixTime,
     live_until: UnixTime,
 ) -> LiveTrip {
@@ -177,7 +193,7 @@ fn own_trip(
         next_call: progress.next_call(),
         is_at_stop: progress.status() == StopStatus::StoppedAt && stage != Stage::Finished,
         first_call: progress.visits().first().map_or(progress.next_call(), |visit| visit.call),
-        calls: prediction::current_trip(schedule, progress, time),
+        calls,
     }
 }
 

@@ -198,7 +198,9 @@ impl Vehicle {
     }
 
     fn live_run(&self, timetable: &Timetable) -> Option<LiveRun> {
-        self.run().filter(|run| run.is_tracked()).map(|run| run.live(&timetable.schedule(run.trip)))
+        let run = self.run().filter(|run| run.is_tracked())?;
+        let congestion = self.forecast.congestion();
+        Some(LiveRun { congestion, ..run.live(&timetable.schedule(run.trip)) })
     }
 
     pub(super) fn publish(&self, timetable: &Timetable, context: &mut Context) {

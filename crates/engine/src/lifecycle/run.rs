@@ -219,6 +219,7 @@ impl Run {
             whereabouts: self.progress.whereabouts(),
             along_m: self.progress.along_m(),
             delay_secs: (!schedule.trip.keeps_headway()).then_some(self.progress.delay_secs()),
+            congestion: None,
         }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use timepoint_timetable::DatedTrip;
 
-use super::{carry_delay, make_times_rise, predicted};
+use super::carried::{carry_delay, make_times_rise, predicted};
 use crate::{LiveTrip, Snapshot, Stage};
 
 /// The trip's prediction with its waits. A trip that has none of its own gets one if it must wait.

@@ -1,108 +1,31 @@
-//! Predicts each call ahead, and the duty's next trips: the timetable plus the delay.
+//! Predicts each call ahead, and the duty's next trips.
+//!
+//! `carried` gives the timetable plus the delay. A `journey` corrects that by what the fleet's `model`
+//! knows, and `publication` turns the result into what riders are told. Each vehicle's `predictor`
+//! also teaches the model: its `trail` times the links, and its `questions` check earlier predictions.
 
+pub mod carried;
+mod congestion;
 mod connections;
+mod horizon;
+mod journey;
+mod link;
+mod links;
+mod model;
+mod pace;
+mod predictor;
+mod publication;
+mod questions;
+mod score;
+mod trail;
+mod uncertainty;
+mod weights;
 
+pub use congestion::Congestion;
 pub use connections::with_waits;
-use timepoint_timetable::{Schedule, UnixTime};
-
-use crate::tracking::Progress;
-use crate::{LiveCall, StopVisit};
+pub use model::{Checkpoint, Model};
+pub use predictor::{Occasion, Predictor};
+pub use score::{Accuracy, Score, Scoreboard};
 
 /// A trip further off than this is not predicted: too much can change before it starts.
 pub const HORIZON_SECS: i64 = 3600;
-/// What boarding takes. Any more dwell in the timetable is slack, and marks a place to wait.
-const BOARDING_SECS: i64 = 30;
-/// An empty bus in town, measured along the straight line.
-const DEADHEAD_MPS: f64 = 7.0;
-
-/// The observed calls of the trip that a vehicle is on, then the predicted ones.
-pub fn current_trip(schedule: &Schedule<'_>, progress: &Progress, now: UnixTime) -> Vec<LiveCall> {
-    if !progress.has_departed() {
-        return from_origin(schedule, now + deadhead_secs(progress.approach_m(schedule)), now);
-    }
-    let mut calls = Vec::with_capacity(schedule.times.len());
-    calls.extend(progress.visits().iter().map(observed));
-    let (mut next, mut delay_secs) = (progress.next_call(), progress.delay_secs());
-    if let Some(arrival) = progress.arrived() {
-        let departure = leaves(schedule, next, arrival).max(now);
-        calls.push(predicted(arrival, departure, now));
-        delay_secs = departure - schedule.departure(next);
-        next += 1;
-    }
-    carry_delay(schedule, next, delay_secs, now, &mut calls);
-    make_times_rise(&mut calls);
-    calls
-}
-
-/// A trip that the vehicle will work after ending `previous` at `free_at`.
-pub fn next_trip(
-    schedule: &Schedule<'_>,
-    previous: &Schedule<'_>,
-    free_at: UnixTime,
-    now: UnixTime,
-) -> Vec<LiveCall> {
-    let gap_m = previous.pattern.last().position.distance_m(schedule.pattern.first().position);
-    // A duty that runs to time is feasible, so the move takes no longer than the layover.
-    let layover_secs = (schedule.departure(0) - previous.end()).max(0);
-    from_origin(schedule, free_at + deadhead_secs(gap_m).min(layover_secs), now)
-}
-
-/// A terminal waits for its time, so a layover absorbs delay and a trip never starts early.
-fn from_origin(schedule: &Schedule<'_>, ready: UnixTime, now: UnixTime) -> Vec<LiveCall> {
-    let departure = schedule.departure(0).max(ready);
-    let mut calls = Vec::with_capacity(schedule.times.len());
-    calls.push(predicted(schedule.arrival(0).max(ready), departure, now));
-    carry_delay(schedule, 1, departure - schedule.departure(0), now, &mut calls);
-    make_times_rise(&mut calls);
-    calls
-}
-
-fn carry_delay(
-    schedule: &Schedule<'_>,
-    from: usize,
-    mut delay_secs: i64,
-    now: UnixTime,
-    calls: &mut Vec<LiveCall>,
-) {
-    for call in from..schedule.times.len() {
-        let arrival = schedule.arrival(call) + delay_secs;
-        let departure = leaves(schedule, call, arrival);
-        delay_secs = departure - schedule.departure(call);
-        calls.push(predicted(arrival.max(now), departure.max(now), now));
-    }
-}
-
-/// A long dwell absorbs lateness and holds an early vehicle. A short one is simply taken.
-fn leaves(schedule: &Schedule<'_>, call: usize, arrival: UnixTime) -> UnixTime {
-    let dwell_secs = schedule.departure(call) - schedule.arrival(call);
-    if dwell_secs > BOARDING_SECS {
-        schedule.departure(call).max(arrival + BOARDING_SECS)
-    } else {
-        arrival + dwell_secs
-    }
-}
-
-/// Stops that share a minute in the timetable are still reached one after another.
-fn make_times_rise(calls: &mut [LiveCall]) {
-    for next in 1..calls.len() {
-        let earliest = calls[next - 1].departure + 1;
-        let call = &mut calls[next];
-        call.arrival = call.arrival.max(earliest);
-        call.departure = call.departure.max(call.arrival);
-    }
-}
-
-fn deadhead_secs(distance_m: f64) -> i64 {
-    (distance_m / DEADHEAD_MPS) as i64
-}
-
-fn observed(visit: &StopVisit) -> LiveCall {
-    let StopVisit { arrival, departure, skipped, .. } = *visit;
-    LiveCall { arrival, departure, uncertainty_secs: 0, skipped }
-}
-
-/// The uncertainty is a rule of thumb: one traffic light, plus a sixth of the time ahead.
-fn predicted(arrival: UnixTime, departure: UnixTime, now: UnixTime) -> LiveCall {
-    let uncertainty_secs = 30 + (departure - now).max(0) as u32 / 6;
-    LiveCall { arrival, departure, uncertainty_secs, skipped: false }
-}

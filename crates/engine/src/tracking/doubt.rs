@@ -42,8 +42,12 @@ pub struct Candidate {
 
 pub fn is_at_origin(pattern: &Pattern, position: Position) -> bool {
     let first = pattern.first();
-    position.distance_m(first.position) <= TERMINAL_M
-        || position.distance_m(pattern.path.at(first.along_m).0) <= TERMINAL_M
+    let is_near = |place, within_m| position.distance_m(place) <= within_m;
+    // Most fixes are far from where the path starts, which spares them a search of it.
+    let may_be_beside =
+        pattern.path.points().take(1).any(|(start, _)| is_near(start, first.along_m + TERMINAL_M));
+    is_near(first.position, TERMINAL_M)
+        || may_be_beside && is_near(pattern.path.at(first.along_m).0, TERMINAL_M)
 }
 
 pub fn candidates(pattern: &Pattern, seen: &Observation) -> Vec<Candidate> {
@@ -52,7 +56,7 @@ pub fn candidates(pattern: &Pattern, seen: &Observation) -> Vec<Candidate> {
     let mut found: Vec<Candidate> = Vec::new();
     for Pass { along_m, offset_m, heading } in pattern.path.passes(seen.position, widest_m(pattern))
     {
-        let link = pattern.calls.partition_point(|call| call.along_m < along_m);
+        let link = pattern.calls_before(along_m);
         let width_m = width_m(pattern, link.clamp(1, pattern.calls.len() - 1));
         if offset_m > width_m {
             continue;

@@ -10,10 +10,10 @@ mod progress;
 mod stop_zone;
 
 pub(crate) use doubt::{is_at_origin, likeliest_pass};
-pub(crate) use progress::Progress;
 pub use progress::Whereabouts;
-pub(crate) use stop_zone::HALTED_MPS;
+pub(crate) use progress::{Mark, Progress};
 pub use stop_zone::StopStatus;
+pub(crate) use stop_zone::{AT_STOP_M, HALTED_MPS};
 use timepoint_timetable::UnixTime;
 use timepoint_timetable::geometry::{Position, Vector};
 

@@ -17,6 +17,9 @@ const DEPARTED_M: f64 = 50.0;
 /// Well before its time, a vehicle within this of the first stop is only changing bays.
 const SHUFFLE_M: f64 = 400.0;
 const WELL_BEFORE_SECS: i64 = 120;
+/// Nobody sets out this early, so a vehicle within this of the first stop is going to its stand.
+const STAND_M: f64 = 1000.0;
+const LONG_BEFORE_SECS: i64 = 300;
 /// A place this far behind the furthest one is a correction by the matcher, not noise.
 const REWIND_M: f64 = 100.0;
 /// Buses set down wherever there is room within this of the last stop.
@@ -37,9 +40,9 @@ pub enum Whereabouts {
 
 /// A place on the path, and when the vehicle was there.
 #[derive(Clone, Copy, Debug)]
-struct Mark {
-    along_m: f64,
-    time: UnixTime,
+pub struct Mark {
+    pub along_m: f64,
+    pub time: UnixTime,
 }
 
 #[derive(Clone, Debug)]
@@ -56,6 +59,8 @@ pub struct Progress {
     detour: Detour,
     /// Of its latest detour.
     pub way_taken: Option<Arc<[Position]>>,
+    /// Where on the path it last drew level with, while off it.
+    abreast_m: f64,
     /// The first call not yet left, and the arrival there if the vehicle is at it.
     next_call: usize,
     arrived: Option<UnixTime>,
@@ -95,6 +100,7 @@ impl Progress {
             has_finished: false,
             detour: Detour::default(),
             way_taken: None,
+            abreast_m: 0.0,
             next_call: 0,
             arrived: None,
             visits: Vec::new(),
@@ -169,8 +175,10 @@ impl Progress {
     fn departs(&self, schedule: &Schedule<'_>, along_m: f64, time: UnixTime) -> bool {
         let (start_m, end_m) = (schedule.pattern.first().along_m, schedule.pattern.last().along_m);
         let half_m = (end_m - start_m) / 2.0;
-        let is_shuffling = time < schedule.departure(0) - WELL_BEFORE_SECS
-            && along_m - start_m < SHUFFLE_M.min(half_m);
+        let early_secs = schedule.departure(0) - time;
+        let within_m = if early_secs > LONG_BEFORE_SECS { STAND_M } else { SHUFFLE_M };
+        let is_shuffling =
+            early_secs > WELL_BEFORE_SECS && along_m - start_m < within_m.min(half_m);
         let waited_at_m = self.mark.map_or(start_m, |mark| mark.along_m);
         !is_shuffling && along_m - waited_at_m > DEPARTED_M.min(half_m)
     }
@@ -215,7 +223,7 @@ impl Progress {
         if to.along_m > self.advance.along_m + AT_STOP_M {
             self.advance = to;
         }
-        self.mark = Some(to);
+        (self.mark, self.abreast_m) = (Some(to), 0.0);
         self.has_departed = true;
         self.detour.restart(seen.position);
         self.whereabouts = Whereabouts::OnRoute;
@@ -294,8 +302,9 @@ impl Progress {
         }
         // A single stray fix leaves the delay alone, unless the vehicle is still there a minute on.
         if self.detour.is_real() || self.mark.is_some_and(|mark| seen.time - mark.time > 60) {
-            let abreast_m = self.detour.abreast_of(schedule.pattern, self.along_m(), seen.position);
-            self.delay_secs = seen.time - schedule.due_at(abreast_m);
+            self.abreast_m =
+                self.detour.abreast_of(schedule.pattern, self.along_m(), seen.position);
+            self.delay_secs = seen.time - schedule.due_at(self.abreast_m);
         }
         let has_driven_the_rest = self.detour.driven_m() >= self.remaining_m(schedule);
         if self.detour.is_real() && has_driven_the_rest && self.is_on_last_stretch(schedule) {
@@ -307,8 +316,7 @@ impl Progress {
     fn rewind(&mut self, schedule: &Schedule<'_>, to: Option<Mark>) {
         let pattern = schedule.pattern;
         let under_way = to.filter(|to| self.has_departed && to.along_m > pattern.first().along_m);
-        let call = under_way
-            .map_or(0, |to| pattern.calls.partition_point(|call| call.along_m < to.along_m));
+        let call = under_way.map_or(0, |to| pattern.calls_before(to.along_m));
         let call = call.min(self.next_call);
         if self.visits.last().is_some_and(|visit| visit.call >= call) {
             self.visits.retain(|visit| visit.call < call);
@@ -318,7 +326,7 @@ impl Progress {
         self.has_departed = under_way.is_some();
         self.mark = to;
         self.advance.along_m = to.map_or(pattern.first().along_m, |to| to.along_m);
-        self.detour = Detour::default();
+        (self.detour, self.abreast_m) = (Detour::default(), 0.0);
     }
 
     /// Ends a trip whose last stop was not quite seen. A vehicle that was pulling in had arrived.
@@ -382,6 +390,15 @@ impl Progress {
 
     pub fn along_m(&self) -> f64 {
         self.mark.map_or(0.0, |mark| mark.along_m)
+    }
+
+    /// How far it has got, on the path or beside it.
+    pub fn abreast_m(&self) -> f64 {
+        self.abreast_m.max(self.along_m())
+    }
+
+    pub fn mark(&self) -> Option<Mark> {
+        self.mark
     }
 
     pub fn advanced_at(&self) -> UnixTime {

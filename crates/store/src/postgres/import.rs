@@ -14,7 +14,7 @@ macro_rules! tables {
     };
 }
 
-const TABLES: [(&str, &str, &str); 10] = tables![
+const TABLES: [(&str, &str, &str); 11] = tables![
     "counters",
     "resources",
     "timetables",
@@ -24,7 +24,8 @@ const TABLES: [(&str, &str, &str); 10] = tables![
     "filed_visits",
     "new_visits",
     "journal",
-    "traces"
+    "traces",
+    "model"
 ];
 /// A row may be a mebibyte.
 const ROWS_HELD: usize = 96;

@@ -10,7 +10,10 @@ use crate::sql::{Claim, Dialect};
 use crate::{Result, Store};
 
 static POSTGRES: Dialect = Dialect {
-    migrations: &[("facts", include_str!("../../migrations/postgres/0001_facts.sql"))],
+    migrations: &[
+        ("facts", include_str!("../../migrations/postgres/0001_facts.sql")),
+        ("model", include_str!("../../migrations/postgres/0002_model.sql")),
+    ],
     // As in SQLite, a reader's transaction sees the data of one moment.
     prepare_reader: "SET default_transaction_isolation = 'repeatable read'",
     prepare_writer: "SET client_min_messages = warning",

@@ -8,6 +8,7 @@ mod data;
 pub mod demo;
 pub mod ensure_cache;
 pub mod import_fleet;
+mod learn_from;
 pub mod replay;
 mod replica;
 pub mod serve;

@@ -6,7 +6,7 @@ use anyhow::Context;
 use serde_json::json;
 use timepoint_store::Store;
 
-use super::{banner, replica};
+use super::{banner, learn_from, replica};
 use crate::access::{Role, tokens};
 use crate::cli::ServeOptions;
 use crate::databus::events;
@@ -47,7 +47,9 @@ pub async fn run(options: ServeOptions) -> anyhow::Result<()> {
     let opened = Keeper::open(gtfs, &options.reading, &store, |timetable| {
         options.server.now.map_or(Ok(Clock::default()), |now| now.clock(&timetable.zone))
     });
-    let (opened, hub) = (opened.await?, server.hub.clone());
+    let (mut opened, hub) = (opened.await?, server.hub.clone());
+    opened.timetable =
+        learn_from::run(&options.learn_from, &options.reading, opened.timetable, &store).await?;
     if let Some(amqp) = amqp.clone() {
         store.open_outbox().await?;
         server.spawn(events::publish(amqp, hub.clone()));

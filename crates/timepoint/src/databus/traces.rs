@@ -31,7 +31,7 @@ static TRACES: [Trace; 4] = [
         has: Some(|it| it.past.report.occupancy.is_some()),
         fields: occupancy,
     },
-    // Nothing judges congestion, so nothing is on record.
+    // Congestion is shown live, and is not kept on record.
     Trace { name: "congestion", has: None, fields: |_| None },
 ];
 

@@ -1,6 +1,7 @@
 //! The HTTP interface. One table of [`routes`] makes the router, the access rules and the `OpenAPI`
 //! document, so that none of them can miss a route.
 
+mod accuracy;
 mod assignments;
 mod call;
 mod credentials;

@@ -2,7 +2,7 @@
 
 use axum::http::StatusCode;
 
-use super::{Route, assignments, feeds, openapi, operations, telemetry, websocket};
+use super::{Route, accuracy, assignments, feeds, openapi, operations, telemetry, websocket};
 use crate::access::Roles;
 use crate::{control, databus, golemio};
 
@@ -28,6 +28,12 @@ pub fn all() -> Vec<Route> {
             "GET /api/timetable/",
             "The timetable in force, and those that wait",
             operations::timetable,
+        )
+        .open_to(Roles::STAFF),
+        Route::new(
+            "GET /api/accuracy/",
+            "How good the predictions have been",
+            accuracy::scoreboard,
         )
         .open_to(Roles::STAFF),
         Route::new("POST /api/timetable/reload/", "Fetch the timetable now", operations::reload),

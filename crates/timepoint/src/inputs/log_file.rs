@@ -2,9 +2,9 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use flate2::bufread::MultiGzDecoder;
 
 use jiff::tz::TimeZone;
@@ -13,8 +13,11 @@ use timepoint_timetable::table::{Column, Encoding, Row, Table};
 
 use super::contract::{self, Checked, HINT_FIELDS, NUMBER_FIELDS, Records, Value};
 use super::timestamps;
+use crate::progress;
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+/// Bad rows that are named one by one; the rest are counted.
+const PROBLEMS_SHOWN: usize = 20;
 
 pub struct LogReader<'a> {
     pub ignored: &'a [String],
@@ -30,8 +33,30 @@ pub struct Entry {
 }
 
 impl LogReader<'_> {
+    /// The rows of all the files, in order of time. Bad ones are named on standard error.
+    pub fn read_all(&self, files: &[PathBuf]) -> anyhow::Result<Vec<Entry>> {
+        let (mut entries, mut problems) = (Vec::new(), 0);
+        let bar = progress::bar("Reading reports", files.len() as u64);
+        for path in bar.wrap_iter(files.iter()) {
+            self.read(path, &mut entries, |line, cause| {
+                problems += 1;
+                if problems <= PROBLEMS_SHOWN {
+                    bar.suspend(|| {
+                        eprintln!("{} line {line}: {cause}; the row is left out", path.display());
+                    });
+                }
+            })?;
+        }
+        if problems > PROBLEMS_SHOWN {
+            eprintln!("and {} more bad rows", problems - PROBLEMS_SHOWN);
+        }
+        ensure!(entries.iter().any(|entry| entry.checked.is_ok()), "no row is usable");
+        entries.sort_by_key(|entry| entry.time);
+        Ok(entries)
+    }
+
     /// Adds the file's rows to `entries`, and tells `problem` the line and cause of each bad one.
-    pub fn read(
+    fn read(
         &self,
         path: &Path,
         entries: &mut Vec<Entry>,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use timepoint_engine::lifecycle::{Actor, Command, CommandRefusal, RunEvent, RunId, RunState};
-use timepoint_engine::{Engine, Reason, Refusal, Report, RequestRefusal, RunRequest};
+use timepoint_engine::{Engine, Reason, Refusal, Report, RequestRefusal, RunRequest, Scoreboard};
 use timepoint_store::{Facts, RunRecord, Step, TripRecord};
 use timepoint_timetable::Timetable;
 
@@ -37,6 +37,10 @@ impl Desk {
     pub(super) fn tick(&mut self) {
         self.engine.tick(self.now.into());
         self.note_events();
+    }
+
+    pub fn scoreboard(&self) -> &Scoreboard {
+        self.engine.scoreboard()
     }
 
     /// A request that is refused goes on record too.

@@ -134,6 +134,7 @@ impl Worker {
             Message::Commit => self.is_due |= !self.waiting.is_empty(),
             Message::Tick => {
                 self.desk.tick();
+                self.hub.front.metrics.score.set(&self.desk.scoreboard().latest);
                 self.is_due = true;
             }
         }
@@ -233,9 +234,11 @@ impl Worker {
 
     /// Makes the engine afresh from the store, and says whether that worked.
     async fn rebuild(&mut self) -> bool {
-        let Desk { timetable, version, now, .. } = &self.desk;
+        let Desk { engine, timetable, version, now, .. } = &self.desk;
+        let learned = Some(engine.checkpoint());
         let rebuilt =
-            recovery::rebuild(&self.hub.store, timetable.clone(), version.clone(), *now).await;
+            recovery::rebuild(&self.hub.store, timetable.clone(), version.clone(), learned, *now)
+                .await;
         let Some(desk) = self.read_outage.note("read the stored data", rebuilt) else {
             return false;
         };

@@ -11,6 +11,7 @@ use prometheus_client::registry::{Metric, Registry};
 use timepoint_engine::lifecycle::RunState;
 use timepoint_engine::{Reason, Refusal};
 
+use super::score_metrics::ScoreMetrics;
 use super::{Input, Live};
 
 type Counters<const LABELS: usize, Value = &'static str> =
@@ -31,10 +32,15 @@ pub struct Metrics {
     failing_lanes: Mutex<BTreeMap<&'static str, bool>>,
     vehicles: Gauge,
     trips: Gauge,
+    pub(super) score: ScoreMetrics,
     cpu_secs: Counter<f64, AtomicU64>,
 }
 
-fn add<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
+pub(super) fn add<M: Metric + Clone + Default>(
+    registry: &mut Registry,
+    name: &str,
+    help: &str,
+) -> M {
     let metric = M::default();
     registry.register(name, help, metric.clone());
     metric
@@ -78,6 +84,7 @@ impl Metrics {
             ),
             vehicles: add(own, "live_vehicles", "Vehicles that are being heard from"),
             trips: add(own, "live_trips", "Dated trips with a prediction"),
+            score: ScoreMetrics::new(own),
             cpu_secs,
             failing_lanes: Mutex::default(),
             registry,

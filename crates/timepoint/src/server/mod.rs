@@ -8,10 +8,12 @@ mod front;
 mod housekeeping;
 mod hub;
 pub mod leading;
+pub mod learning;
 mod listener;
 mod metrics;
 mod question;
 mod recovery;
+mod score_metrics;
 mod signals;
 mod tasks;
 mod tls;
@@ -33,6 +35,7 @@ use crate::cli::{Retention, ServerOptions};
 use crate::http::{App, Office};
 use crate::inputs::mqtt::Broker;
 use crate::inputs::sensors;
+use crate::outage::Outage;
 use crate::registry::Registrar;
 use crate::timetables::Opened;
 
@@ -79,8 +82,9 @@ impl Server {
     ) -> anyhow::Result<Arc<Live>> {
         let (Opened { keeper, version, mut timetable, clock }, hub) = (opened, self.hub.clone());
         recovery::succeed_stored(&hub.store, &mut timetable, &version, clock.now()).await?;
+        let (timetable, learned) = (Arc::new(timetable), learning::stored(&hub.store).await?);
         let mut desk =
-            recovery::rebuild(&hub.store, Arc::new(timetable), Arc::new(version), clock.exact())
+            recovery::rebuild(&hub.store, timetable, Arc::new(version), learned, clock.exact())
                 .await?;
         desk.tick();
         desk.follow(&hub.registrar.current());
@@ -90,6 +94,7 @@ impl Server {
         self.spawn(engine_thread::start(inbox, desk, live.clone(), hub.clone())?);
         self.spawn(housekeeping::tick(hub.clone()));
         self.spawn(housekeeping::tidy(hub.clone(), live.clone(), keep));
+        self.spawn(learning::keep(hub.clone()));
         self.spawn(sensors::poll(hub.clone(), live.clone()));
         drop(hub.front.live.set(live.clone()));
         Ok(live)
@@ -107,6 +112,7 @@ impl Server {
         let ended = std::mem::take(&mut self.tasks).run(async { announce(&self) }).await;
         let closed = async {
             self.hub.flush(Pending::Anything).await;
+            learning::save(&self.hub, &mut Outage::default()).await;
             self.hub.store.close().await;
         };
         if tokio::time::timeout(CLOSING, closed).await.is_err() {

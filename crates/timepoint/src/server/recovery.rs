@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use timepoint_engine::Engine;
 use timepoint_engine::lifecycle::Actor;
+use timepoint_engine::{Checkpoint, Engine};
 use timepoint_store::{Facts, Recall, RunRecord, Step, Store, TripRecord};
 use timepoint_timetable::{ServiceDate, Succession, Timetable, UnixTime};
 
@@ -97,10 +97,14 @@ pub async fn rebuild(
     store: &Store,
     timetable: Arc<Timetable>,
     version: Arc<Version>,
+    learned: Option<Checkpoint>,
     now: Timestamp,
 ) -> anyhow::Result<Desk> {
     let Recall { vehicles, stranded } = store.recall(&timetable, now.into()).await?;
     let mut engine = Engine::new(timetable.clone(), getrandom::u64()?);
+    if let Some(learned) = &learned {
+        engine.restore(learned);
+    }
     for vehicle in vehicles {
         engine.recollect(&vehicle, now.into());
     }

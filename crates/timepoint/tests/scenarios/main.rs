@@ -8,6 +8,7 @@ mod changes;
 mod drivers;
 mod feeds;
 mod guessing;
+mod learning;
 mod loading;
 mod predictions;
 mod restarts;

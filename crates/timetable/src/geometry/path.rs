@@ -8,14 +8,18 @@ use super::position::{Plane, Position, Vector};
 const SAME_POINT_M: f64 = 0.1;
 /// Kinks in a drawn line make several nearest points in a row. Within this they are one pass.
 const SAME_PASS_M: f64 = 15.0;
-/// A flat map can overstate distances far from its centre, so a search skips only this share.
+/// A flat map can overstate distances far from its centre, so a search trusts only this share.
 const SAFE_SKIP: f64 = 0.8;
+/// Segments in a stretch: about the square root of a bus route's, which makes a search shortest.
+const STRETCH: usize = 16;
 
 /// A line of at least two points, measured along its length.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Path {
     points: Box<[Position]>,
     along_m: Box<[f64]>,
+    /// A circle around each stretch, so that a search reads only the points that may be near.
+    stretches: Box<[(Position, f64)]>,
 }
 
 /// A place where a path comes closest to a position. A loop or an out-and-back street has several.
@@ -41,7 +45,12 @@ impl Path {
             total
         });
         let along_m = std::iter::once(0.0).chain(ends).collect();
-        Some(Self { points: points.into(), along_m })
+        let stretches = (0..points.len() - 1).step_by(STRETCH).map(|first| {
+            let stretch = &points[first..points.len().min(first + STRETCH + 1)];
+            let middle = stretch[stretch.len() / 2];
+            (middle, stretch.iter().map(|&point| middle.distance_m(point)).fold(0.0, f64::max))
+        });
+        Some(Self { stretches: stretches.collect(), points: points.into(), along_m })
     }
 
     pub fn length_m(&self) -> f64 {
@@ -55,7 +64,7 @@ impl Path {
 
     /// The position and the direction of travel at a distance along the path.
     pub fn at(&self, along_m: f64) -> (Position, Vector) {
-        let segment = self.segment_at(along_m, 0);
+        let segment = self.segment_at(along_m);
         let from = self.points[segment];
         let heading = from.to(self.points[segment + 1]).unit();
         let into = along_m.clamp(0.0, self.length_m()) - self.along_m[segment];
@@ -65,40 +74,44 @@ impl Path {
     /// Every pass within `within_m` of a position, in order along the path.
     pub fn passes(&self, position: Position, within_m: f64) -> Vec<Pass> {
         let plane = Plane::at(position, position.latitude);
-        let segments = self.points.len() - 1;
         let mut passes: Vec<Pass> = Vec::new();
-        let (mut segment, mut was_closing) = (0, true);
-        while segment < segments {
-            let from = plane.locate(self.points[segment]);
+        for (first, &(middle, radius_m)) in (0..).step_by(STRETCH).zip(&self.stretches) {
+            let (away, reach_m) = (plane.locate(middle), (radius_m + within_m) / SAFE_SKIP);
+            if away.dot(away) <= reach_m * reach_m {
+                self.add_passes(first, &plane, within_m, &mut passes);
+            }
+        }
+        passes
+    }
+
+    /// Those of the stretch that starts with a segment, to the centre of `plane`.
+    fn add_passes(&self, first: usize, plane: &Plane, within_m: f64, passes: &mut Vec<Pass>) {
+        let segments = self.points.len() - 1;
+        let mut from = plane.locate(self.points[first]);
+        let mut was_closing =
+            first == 0 || from.dot(from - plane.locate(self.points[first - 1])) <= 0.0;
+        for segment in first..segments.min(first + STRETCH) {
             let to = plane.locate(self.points[segment + 1]);
             let way = to - from;
             let share = -from.dot(way) / way.dot(way).max(f64::EPSILON);
             let closing = share >= 1.0;
             let is_nearest =
                 if closing { segment + 1 == segments } else { share > 0.0 || was_closing };
-            let (start_m, end_m) = (self.along_m[segment], self.along_m[segment + 1]);
             if is_nearest {
                 let share = share.clamp(0.0, 1.0);
                 let offset_m = (from + way * share).length();
                 if offset_m <= within_m {
+                    let (start_m, end_m) = (self.along_m[segment], self.along_m[segment + 1]);
                     let along_m = start_m + (end_m - start_m) * share;
-                    add_pass(&mut passes, Pass { along_m, offset_m, heading: way.unit() });
+                    add_pass(passes, Pass { along_m, offset_m, heading: way.unit() });
                 }
             }
-            was_closing = closing;
-            segment += 1;
-            // The path cannot come near again in less than the distance that it is now away.
-            let clear_m = end_m + to.length() * SAFE_SKIP - within_m;
-            if segment < segments && clear_m > self.along_m[segment + 1] {
-                segment = self.segment_at(clear_m, segment);
-            }
+            (from, was_closing) = (to, closing);
         }
-        passes
     }
 
-    fn segment_at(&self, along_m: f64, not_before: usize) -> usize {
-        let ends = &self.along_m[not_before + 1..self.along_m.len() - 1];
-        not_before + ends.partition_point(|&end| end <= along_m)
+    fn segment_at(&self, along_m: f64) -> usize {
+        self.along_m[1..self.along_m.len() - 1].partition_point(|&end| end <= along_m)
     }
 }
 

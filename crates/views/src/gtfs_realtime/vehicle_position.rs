@@ -3,7 +3,7 @@
 use timepoint_engine::{LiveVehicle, Snapshot};
 
 use super::descriptors;
-use super::proto::vehicle_position::{OccupancyStatus, VehicleStopStatus};
+use super::proto::vehicle_position::{CongestionLevel, OccupancyStatus, VehicleStopStatus};
 use super::proto::{FeedEntity, Position, VehiclePosition};
 
 /// A vehicle with neither a run nor a route is not riders' business.
@@ -21,6 +21,8 @@ pub fn entity(vehicle: &LiveVehicle, snapshot: &Snapshot) -> Option<FeedEntity> 
     let status = vehicle.run.and_then(|run| VehicleStopStatus::from_str_name(run.status.name()));
     let occupancy_status =
         vehicle.occupancy.and_then(|it| OccupancyStatus::from_str_name(it.status().name()));
+    let congestion =
+        vehicle.run.and_then(|run| CongestionLevel::from_str_name(run.congestion?.name()));
     let position = VehiclePosition {
         trip: Some(trip).filter(|trip| trip.route_id.is_some()),
         vehicle: Some(descriptors::vehicle(&vehicle.id, snapshot)),
@@ -35,6 +37,7 @@ pub fn entity(vehicle: &LiveVehicle, snapshot: &Snapshot) -> Option<FeedEntity> 
         current_stop_sequence: call.map(|call| call.stop_sequence),
         stop_id: call.and_then(|call| descriptors::stop_id(call, timetable)),
         current_status: call.and(status).map(i32::from),
+        congestion_level: congestion.map(i32::from),
         occupancy_status: occupancy_status.map(i32::from),
         occupancy_percentage: vehicle.occupancy.and_then(|occupancy| occupancy.percentage),
     };

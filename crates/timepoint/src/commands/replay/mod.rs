@@ -2,13 +2,14 @@
 //! only when its time has come.
 
 mod feed_files;
+mod score_table;
 mod tables;
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use feed_files::FeedFiles;
 use tables::Tables;
 use timepoint_engine::Engine;
@@ -18,56 +19,33 @@ use crate::cli::ReplayOptions;
 use crate::inputs::log_file::{Entry, LogReader};
 use crate::progress;
 
-/// Bad rows that are named one by one; the rest are counted.
-const PROBLEMS_SHOWN: usize = 20;
-
 pub async fn run(options: ReplayOptions) -> anyhow::Result<()> {
     let timetable = Arc::new(options.gtfs.load(&options.reading).await?.timetable);
-    let entries = read_logs(&options, &timetable)?;
-    let outcomes = replay(&entries, &timetable, &options)
+    let reader = LogReader {
+        ignored: &options.ignore,
+        encoding: options.reading.text.encoding,
+        zone: &timetable.zone,
+    };
+    let entries = reader.read_all(&options.files)?;
+    let mut engine = Engine::new(timetable.clone(), 0);
+    let outcomes = replay(&entries, &mut engine, &timetable, &options)
         .with_context(|| format!("cannot write to {}", options.out.display()))?;
     let out = &mut io::stdout().lock();
     writeln!(out, "Replayed {} reports into {}", entries.len(), options.out.display())?;
     for (outcome, count) in outcomes {
         writeln!(out, "{count:>10}  {outcome}")?;
     }
-    Ok(())
-}
-
-fn read_logs(options: &ReplayOptions, timetable: &Timetable) -> anyhow::Result<Vec<Entry>> {
-    let reader = LogReader {
-        ignored: &options.ignore,
-        encoding: options.reading.text.encoding,
-        zone: &timetable.zone,
-    };
-    let (mut entries, mut problems) = (Vec::new(), 0);
-    let bar = progress::bar("Reading reports", options.files.len() as u64);
-    for path in bar.wrap_iter(options.files.iter()) {
-        reader.read(path, &mut entries, |line, cause| {
-            problems += 1;
-            if problems <= PROBLEMS_SHOWN {
-                bar.suspend(|| {
-                    eprintln!("{} line {line}: {cause}; the row is left out", path.display());
-                });
-            }
-        })?;
-    }
-    if problems > PROBLEMS_SHOWN {
-        eprintln!("and {} more bad rows", problems - PROBLEMS_SHOWN);
-    }
-    ensure!(entries.iter().any(|entry| entry.checked.is_ok()), "no row is usable");
-    entries.sort_by_key(|entry| entry.time);
-    Ok(entries)
+    Ok(score_table::write(out, &engine.scoreboard().total)?)
 }
 
 /// Returns how many reports had each outcome.
 fn replay(
     entries: &[Entry],
-    timetable: &Arc<Timetable>,
+    engine: &mut Engine,
+    timetable: &Timetable,
     options: &ReplayOptions,
 ) -> anyhow::Result<BTreeMap<&'static str, usize>> {
     std::fs::create_dir_all(&options.out)?;
-    let mut engine = Engine::new(timetable.clone(), 0);
     let mut tables = Tables::create(&options.out, timetable)?;
     let mut feeds = options.feeds_every.map(|every| FeedFiles::new(&options.out, every.into()));
     let mut outcomes = BTreeMap::new();
@@ -77,7 +55,7 @@ fn replay(
     {
         if clock.replace(*time) != Some(*time) {
             if let Some(feeds) = &mut feeds {
-                feeds.write_before(*time, &mut engine)?;
+                feeds.write_before(*time, engine)?;
             }
             engine.tick(*time);
         }
@@ -103,7 +81,7 @@ fn replay(
         engine.drain_events().try_for_each(|event| tables.event(&event))?;
     }
     if let Some(feeds) = &mut feeds {
-        feeds.write_before(UnixTime::NEVER, &mut engine)?;
+        feeds.write_before(UnixTime::NEVER, engine)?;
     }
     // Silence ends the runs that are left, as it would on a server.
     engine.tick(UnixTime::NEVER);

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use timepoint_engine::lifecycle::{RunId, RunState};
 use timepoint_engine::{
-    Fix, LiveCall, LiveRun, LiveTrip, LiveVehicle, Occupancy, Reason, Stage, StopStatus,
-    VEHICLES_LIMIT, Whereabouts,
+    Congestion, Fix, LiveCall, LiveRun, LiveTrip, LiveVehicle, Occupancy, Reason, Stage,
+    StopStatus, VEHICLES_LIMIT, Whereabouts,
 };
 use timepoint_timetable::{DatedTrip, Timetable, UnixTime};
 
@@ -64,6 +64,7 @@ struct Run {
     whereabouts: Whereabouts,
     along_m: f64,
     delay_secs: Option<i32>,
+    congestion: Option<Congestion>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -152,15 +153,18 @@ impl Vehicle {
 
 impl Run {
     fn new(live: LiveRun, timetable: &Timetable) -> Self {
-        let LiveRun { id, trip, state, call, status, whereabouts, along_m, delay_secs } = live;
+        let LiveRun { id, trip, state, call, status, whereabouts, along_m, delay_secs, congestion } =
+            live;
         let (trip, delay_secs) = (trip_name(trip, timetable), delay_secs.map(|it| it as i32));
-        Self { id, trip, state, call, status, whereabouts, along_m, delay_secs }
+        Self { id, trip, state, call, status, whereabouts, along_m, delay_secs, congestion }
     }
 
     fn read(self, timetable: &Timetable) -> Option<LiveRun> {
-        let Self { id, trip, state, call, status, whereabouts, along_m, delay_secs } = self;
+        let Self { id, trip, state, call, status, whereabouts, along_m, delay_secs, congestion } =
+            self;
         let (trip, delay_secs) = (trip_named(&trip, timetable)?, delay_secs.map(i64::from));
-        let live = LiveRun { id, trip, state, call, status, whereabouts, along_m, delay_secs };
+        let live =
+            LiveRun { id, trip, state, call, status, whereabouts, along_m, delay_secs, congestion };
         (call <= timetable.schedule(trip).last_call()).then_some(live)
     }
 }

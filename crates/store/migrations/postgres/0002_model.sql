@@ -1,0 +1,1 @@
+CREATE TABLE model (id BIGINT PRIMARY KEY, version BIGINT NOT NULL, checkpoint BYTEA NOT NULL);
