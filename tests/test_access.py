@@ -54,6 +54,9 @@ WHO_MAY = {
     "GET /ready": EVERYBODY,
     "GET /metrics": EVERYBODY,
     "GET /openapi.json": EVERYBODY,
+    **{
+        f"GET /api/{path}/": STAFF for path in ["reports/{name}", "exports/{name}", "route-diagram"]
+    },
     "GET /mqtt": EVERYBODY,
     "GET /ws/status/": RIDERS,
     "GET /feed/schedule/feed.zip": RIDERS,
@@ -122,7 +125,7 @@ def status_of(server, method, path, token=None, **options):
 
 def each_route():
     for line, allowed in WHO_MAY.items():
-        yield *line.format(id="nothing", file="alerts.pb").split(), allowed
+        yield *line.format(id="nothing", name="nothing", file="alerts.pb").split(), allowed
 
 
 def test_every_route_with_every_role_and_with_none(agency):

@@ -12,7 +12,7 @@ const EARLIEST_SECS: i64 = 45;
 pub struct Journey {
     pub trip: DatedTrip,
     /// The real arrival and departure at each call.
-    times: Vec<(UnixTime, UnixTime)>,
+    pub times: Vec<(UnixTime, UnixTime)>,
 }
 
 impl Journey {

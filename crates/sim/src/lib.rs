@@ -2,9 +2,11 @@
 
 mod busy_time;
 mod fleet;
+mod history;
 mod journey;
 mod town;
 
 pub use busy_time::busy_time;
 pub use fleet::Fleet;
+pub use history::past_runs;
 pub use town::Town;

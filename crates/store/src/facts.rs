@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use timepoint_engine::lifecycle::{Actor, RunId, RunState};
-use timepoint_engine::recollection::RecalledVisit;
 use timepoint_engine::{Event, EventKind, Outcome, Report};
 use timepoint_timetable::{Timetable, UnixTime};
 
@@ -67,21 +66,10 @@ impl Facts {
                 self.add_step(Step::new(run, transition, actor, now));
             }
             EventKind::Visit { ordinal, visit } => {
-                let schedule = timetable.schedule(trip);
-                let call = &schedule.pattern.calls[visit.call];
-                let observed = RecalledVisit {
-                    stop_id: timetable.stops[call.stop].id.clone(),
-                    stop_sequence: call.stop_sequence,
-                    arrival: visit.arrival,
-                    departure: visit.departure,
-                    skipped: visit.skipped,
-                };
-                let (scheduled_arrival, scheduled_departure) =
-                    (schedule.arrival(visit.call), schedule.departure(visit.call));
                 self.visits.push((
                     run,
                     ordinal,
-                    Visit { observed, scheduled_arrival, scheduled_departure },
+                    Visit::new(visit, &timetable.schedule(trip), timetable),
                 ));
             }
             EventKind::Rewound { kept } => {

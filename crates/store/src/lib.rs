@@ -3,12 +3,14 @@
 //! The engine's state is rebuilt from these by [`Store::recall`]. Only its learned model is kept as it is.
 //! Every query suits both databases, except those of [`sqlite`], [`postgres`] and the migrations.
 
+mod days;
 mod facts;
 mod model;
 mod outbox;
 mod postgres;
 mod recall;
 mod report_format;
+mod report_pages;
 mod reports;
 mod resources;
 mod retention;
@@ -20,10 +22,12 @@ mod timetables;
 
 use std::path::PathBuf;
 
+pub use days::{DayRecord, StoredSheet};
 pub use facts::Facts;
 pub use postgres::Lease;
 pub use recall::Recall;
 pub use report_format::{StopNearby, StoredReport};
+pub use report_pages::{ReportPage, ReportPages};
 pub use reports::ReportFilter;
 pub use resources::{RegistryEdit, Resource};
 pub use runs::{RunFilter, RunRecord, Step, TripRecord, Visit};

@@ -1,7 +1,9 @@
 //! Forgets old facts, a few at a time so that no commit waits long. Their space is used again.
 
-use timepoint_timetable::UnixTime;
+use jiff::tz::TimeZone;
+use timepoint_timetable::{ServiceDate, UnixTime};
 
+use crate::spelling::Cells;
 use crate::sql::Sql;
 use crate::{Result, Store};
 
@@ -33,6 +35,21 @@ impl Store {
                 return Ok(());
             }
         }
+    }
+
+    /// A day goes after its last run, or it would be filed again from those that are left.
+    pub async fn forget_days(&self, before: UnixTime) -> Result<()> {
+        let sql = "SELECT date FROM days WHERE date < $1 \
+            AND NOT EXISTS (SELECT 1 FROM runs WHERE start_date = days.date)";
+        let before = ServiceDate::at(before, &TimeZone::UTC).plus_days(-1).to_string();
+        let old = Sql::new(sql).bind(before);
+        let old =
+            old.rows(&mut *self.reader().await?, |row| Cells(row).get::<String>("date")).await?;
+        for date in old {
+            let tables = ["DELETE FROM sheets WHERE date = $1", "DELETE FROM days WHERE date = $1"];
+            self.write_all(tables.map(|sql| Sql::new(sql).bind(date.clone())).into()).await?;
+        }
+        Ok(())
     }
 
     /// The marks that deleted resources leave. Only a process that is already running needs them.

@@ -4,9 +4,12 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use sqlx::any::AnyRow;
+use timepoint_engine::StopVisit;
 use timepoint_engine::lifecycle::{Actor, RunEvent, RunId, RunState, Transition};
 use timepoint_engine::recollection::RecalledVisit;
-use timepoint_timetable::{DatedTrip, ServiceDate, ServiceTime, Timetable, UnixTime};
+use timepoint_timetable::{
+    Call, DatedTrip, Schedule, ServiceDate, ServiceTime, Timetable, UnixTime,
+};
 
 use crate::spelling::{self, Cells};
 use crate::sql::Sql;
@@ -87,6 +90,19 @@ pub struct Visit {
     pub observed: RecalledVisit,
     pub scheduled_arrival: UnixTime,
     pub scheduled_departure: UnixTime,
+}
+
+impl Visit {
+    pub fn new(visit: StopVisit, schedule: &Schedule<'_>, timetable: &Timetable) -> Self {
+        let StopVisit { call, arrival, departure, skipped } = visit;
+        let Call { stop, stop_sequence, .. } = schedule.pattern.calls[call];
+        let stop_id = timetable.stops[stop].id.clone();
+        Self {
+            observed: RecalledVisit { stop_id, stop_sequence, arrival, departure, skipped },
+            scheduled_arrival: schedule.arrival(call),
+            scheduled_departure: schedule.departure(call),
+        }
+    }
 }
 
 #[derive(Debug, Default)]

@@ -13,6 +13,7 @@ static SQLITE: Dialect = Dialect {
     migrations: &[
         ("facts", include_str!("../migrations/sqlite/0001_facts.sql")),
         ("model", include_str!("../migrations/sqlite/0002_model.sql")),
+        ("days", include_str!("../migrations/sqlite/0003_days.sql")),
     ],
     prepare_reader: "PRAGMA busy_timeout = 20000",
     // With a write-ahead log, readers never wait. `FULL` has each commit reach the disk itself.

@@ -12,11 +12,13 @@ mod golemio;
 mod http;
 pub mod inputs;
 mod outage;
+mod performance;
 mod progress;
 mod redis;
 mod registry;
 mod server;
 mod settings_file;
+mod spreadsheet;
 mod timetables;
 
 use std::io::IsTerminal;

@@ -14,7 +14,7 @@ macro_rules! tables {
     };
 }
 
-const TABLES: [(&str, &str, &str); 11] = tables![
+const TABLES: [(&str, &str, &str); 13] = tables![
     "counters",
     "resources",
     "timetables",
@@ -25,7 +25,9 @@ const TABLES: [(&str, &str, &str); 11] = tables![
     "new_visits",
     "journal",
     "traces",
-    "model"
+    "model",
+    "days",
+    "sheets"
 ];
 /// A row may be a mebibyte.
 const ROWS_HELD: usize = 96;

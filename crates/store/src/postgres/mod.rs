@@ -13,6 +13,7 @@ static POSTGRES: Dialect = Dialect {
     migrations: &[
         ("facts", include_str!("../../migrations/postgres/0001_facts.sql")),
         ("model", include_str!("../../migrations/postgres/0002_model.sql")),
+        ("days", include_str!("../../migrations/postgres/0003_days.sql")),
     ],
     // As in SQLite, a reader's transaction sees the data of one moment.
     prepare_reader: "SET default_transaction_isolation = 'repeatable read'",

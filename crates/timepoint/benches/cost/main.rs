@@ -9,6 +9,7 @@ mod cluster;
 mod engine;
 mod interfaces;
 mod network;
+mod performance;
 mod riders;
 mod storage;
 
@@ -38,9 +39,11 @@ enum Part {
     Storing,
     /// Storing after a day of history, and a restart on it; for towns only
     History,
+    /// A month's reports on how the service ran; for towns only, and only when asked for
+    Performance,
 }
 
-#[tokio::main(flavor = "current_thread")]
+#[tokio::main(worker_threads = 1)]
 async fn main() -> anyhow::Result<()> {
     timepoint::install_tls();
     let Options { networks, only, .. } = Options::parse();
@@ -66,6 +69,9 @@ async fn main() -> anyhow::Result<()> {
         }
         if is_wanted(Part::Storing) || with_history {
             storage::measure(&network, with_history).await?;
+        }
+        if only.contains(&Part::Performance) {
+            performance::measure(&network).await?;
         }
     }
     Ok(())

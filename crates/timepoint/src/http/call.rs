@@ -172,7 +172,7 @@ impl Failure {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, "The timetable is still loading.")
     }
 
-    pub(super) fn only_at_leader() -> Self {
+    pub fn only_at_leader() -> Self {
         let detail = "This server is a read replica. Send this request to the leader.";
         Self::new(StatusCode::MISDIRECTED_REQUEST, detail)
     }

@@ -4,7 +4,7 @@ use axum::http::StatusCode;
 
 use super::{Route, accuracy, assignments, feeds, openapi, operations, telemetry, websocket};
 use crate::access::Roles;
-use crate::{control, databus, golemio};
+use crate::{control, databus, golemio, performance};
 
 pub fn all() -> Vec<Route> {
     let feed = "A GTFS-Realtime feed: vehicle_positions, trip_updates, alerts, pid_feed or pid_display_alerts, with .pb or .json";
@@ -72,6 +72,7 @@ pub fn all() -> Vec<Route> {
         Route::new("GET /v2/vehiclepositions/gtfsrt/{file}", feed, feeds::realtime).for_riders(),
     ];
     routes.extend(control::routes());
+    routes.extend(performance::routes());
     routes.extend(databus::routes());
     routes.extend(golemio::routes());
     routes

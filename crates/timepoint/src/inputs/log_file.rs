@@ -13,7 +13,7 @@ use timepoint_timetable::table::{Column, Encoding, Row, Table};
 
 use super::contract::{self, Checked, HINT_FIELDS, NUMBER_FIELDS, Records, Value};
 use super::timestamps;
-use crate::progress;
+use crate::{progress, spreadsheet};
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 /// Bad rows that are named one by one; the rest are counted.
@@ -121,6 +121,6 @@ fn value<'a>(row: &Row<'a>, column: Column) -> Value<'a> {
     if NUMBER_FIELDS.contains(&column.name) {
         row.parse(column).map_or(Value::Other, |number| number.map_or(Value::Absent, Value::Number))
     } else {
-        row.text(column).map_or(Value::Absent, Value::Text)
+        row.text(column).map(spreadsheet::text).map_or(Value::Absent, Value::Text)
     }
 }

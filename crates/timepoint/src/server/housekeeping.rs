@@ -12,6 +12,7 @@ use crate::outage::Outage;
 use crate::registry::{Edit, notice_kinds};
 
 const TIDY_EVERY: Duration = Duration::from_mins(1);
+const FILE_DAYS_EVERY: Duration = Duration::from_mins(15);
 
 /// Wakes the engine each second, so that silence is noticed and reports are stored.
 pub async fn tick(hub: Arc<Hub>) -> anyhow::Result<()> {
@@ -40,6 +41,7 @@ pub async fn tidy(hub: Arc<Hub>, live: Arc<Live>, keep: Retention) -> anyhow::Re
             // Forgetting comes first, since on a full disk it makes the room that filing needs.
             hub.store.forget_reports(days_ago(keep.keep_reports)).await?;
             hub.store.forget_runs(days_ago(keep.keep_runs)).await?;
+            hub.store.forget_days(days_ago(keep.keep_runs)).await?;
             if live.clock().now() <= now + 1 {
                 hub.keeper.wait().await.tidy(&hub.store, &live).await?;
             }
@@ -53,6 +55,25 @@ pub async fn tidy(hub: Arc<Hub>, live: Arc<Live>, keep: Retention) -> anyhow::Re
         };
         outage.note("tidy the stored data", tidied.await);
         tokio::time::sleep(TIDY_EVERY).await;
+    }
+}
+
+/// Keeps the days' sheets close enough to the record that reading them has little to add.
+pub async fn file_days(hub: Arc<Hub>, live: Arc<Live>) -> anyhow::Result<()> {
+    let mut outage = Outage::default();
+    // A start has enough to do.
+    tokio::time::sleep(TIDY_EVERY).await;
+    loop {
+        let filed = async {
+            hub.file_open_days(&live).await?;
+            for date in hub.store.unfiled_days().await? {
+                let (snapshot, now) = live.now();
+                hub.archive.turn(&snapshot, now).await.file(date).await?;
+            }
+            anyhow::Ok(())
+        };
+        outage.note("file the days' runs", filed.await);
+        tokio::time::sleep(FILE_DAYS_EVERY).await;
     }
 }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use timepoint_engine::Refusal;
+use timepoint_performance::Archive;
 use timepoint_store::Store;
 use timepoint_timetable::Timetable;
 use tokio::sync::{Notify, SetOnce, mpsc, oneshot};
@@ -88,6 +89,7 @@ pub struct Hub {
     queue: mpsc::Sender<Message>,
     pub front: Arc<Front>,
     pub store: Store,
+    pub archive: Archive,
     pub registrar: Arc<Registrar>,
     pub logins: Logins,
     pub health: InputHealth,
@@ -102,11 +104,13 @@ impl Hub {
         let ((queue, inbox), registrar) = (mpsc::channel(QUEUE_LENGTH), front.registrar.clone());
         let (logins, keeper, transitions) =
             (Logins::new(registrar.clone()), SetOnce::new(), Notify::new());
+        let archive = Archive::new(store.clone());
         (
             Arc::new(Self {
                 queue,
                 front,
                 store,
+                archive,
                 registrar,
                 logins,
                 health: InputHealth::default(),
@@ -168,6 +172,12 @@ impl Hub {
     /// Brings the store up to what feeds and boards show, as far as it can be.
     pub async fn flush(&self, pending: Pending) {
         let _either_way = self.ask(|reply| Message::Flush(pending, reply)).await;
+    }
+
+    /// Files the days that the timetable in force still has a say in, before another takes its place.
+    pub async fn file_open_days(&self, live: &Live) -> timepoint_store::Result<()> {
+        let (snapshot, now) = live.now();
+        self.archive.turn(&snapshot, now).await.file_open_days().await
     }
 
     async fn ask<T>(

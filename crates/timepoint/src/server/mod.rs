@@ -28,6 +28,7 @@ pub use front::{Front, Live};
 pub use hub::{Hub, Input, NotStored, Pace, Pending, Refusals};
 pub use listener::{Listener, Stream};
 pub use question::Question;
+pub use recovery::succeed_stored;
 pub use tasks::Tasks;
 use timepoint_store::Store;
 
@@ -40,6 +41,7 @@ use crate::registry::Registrar;
 use crate::timetables::Opened;
 
 const CLOSING: std::time::Duration = std::time::Duration::from_secs(25);
+const FILING: std::time::Duration = std::time::Duration::from_secs(5);
 
 pub struct Server {
     pub hub: Arc<Hub>,
@@ -80,9 +82,8 @@ impl Server {
         opened: Opened,
         keep: Retention,
     ) -> anyhow::Result<Arc<Live>> {
-        let (Opened { keeper, version, mut timetable, clock }, hub) = (opened, self.hub.clone());
-        recovery::succeed_stored(&hub.store, &mut timetable, &version, clock.now()).await?;
-        let (timetable, learned) = (Arc::new(timetable), learning::stored(&hub.store).await?);
+        let (Opened { keeper, version, timetable, clock }, hub) = (opened, self.hub.clone());
+        let learned = learning::stored(&hub.store).await?;
         let mut desk =
             recovery::rebuild(&hub.store, timetable, Arc::new(version), learned, clock.exact())
                 .await?;
@@ -95,6 +96,7 @@ impl Server {
         self.spawn(housekeeping::tick(hub.clone()));
         self.spawn(housekeeping::tidy(hub.clone(), live.clone(), keep));
         self.spawn(learning::keep(hub.clone()));
+        self.spawn(housekeeping::file_days(hub.clone(), live.clone()));
         self.spawn(sensors::poll(hub.clone(), live.clone()));
         drop(hub.front.live.set(live.clone()));
         Ok(live)
@@ -113,6 +115,10 @@ impl Server {
         let closed = async {
             self.hub.flush(Pending::Anything).await;
             learning::save(&self.hub, &mut Outage::default()).await;
+            if let Some(live) = self.hub.front.live.get() {
+                // The next start may have another timetable. If it has this one, nothing is lost.
+                drop(tokio::time::timeout(FILING, self.hub.file_open_days(live)).await);
+            }
             self.hub.store.close().await;
         };
         if tokio::time::timeout(CLOSING, closed).await.is_err() {

@@ -17,7 +17,7 @@ use super::{Source, Version};
 use crate::cli::ReadingOptions;
 use crate::files::glance;
 use crate::outage::Outage;
-use crate::server::{Clock, Hub, Live, NotStored};
+use crate::server::{Clock, Hub, Live, NotStored, succeed_stored};
 
 /// How soon a URL that failed is asked again, and how soon a store that failed is tried again.
 const RETRY: Duration = Duration::from_mins(5);
@@ -58,7 +58,7 @@ pub struct Status {
 pub struct Opened {
     pub keeper: Keeper,
     pub version: Version,
-    pub timetable: Timetable,
+    pub timetable: Arc<Timetable>,
     pub clock: Clock,
 }
 
@@ -105,16 +105,17 @@ impl Keeper {
         let today = ServiceDate::at(clock.now(), &timetable.zone);
         let timetables = from_in_force(store.timetables().await?, today);
         announce(&timetables, today);
-        let (version, timetable) = match timetables.first().filter(|it| it.id != version.id) {
+        let (version, mut timetable) = match timetables.first().filter(|it| it.id != version.id) {
             Some(earlier) => {
                 drop(timetable);
                 Version::stored(store, &earlier.id, reading).await?
             }
             None => (version, timetable),
         };
+        succeed_stored(store, &mut timetable, &version, clock.now()).await?;
         let status = Status { timetables, error: seen.outage.cause().map(String::from) };
         let keeper = Self { source, turn: Mutex::new(seen), status: ArcSwap::from_pointee(status) };
-        Ok(Opened { keeper, version, timetable, clock })
+        Ok(Opened { keeper, version, timetable: Arc::new(timetable), clock })
     }
 
     /// Watches a file, asks a URL at each interval, and has a waiting timetable take over in time.
@@ -212,6 +213,8 @@ impl Keeper {
                 Some(built) => built,
                 None => Version::stored(&hub.store, &id, &current.reading).await?,
             };
+            // Riders need the new timetable more than planners need the old one's last minutes.
+            drop(hub.file_open_days(live).await);
             hub.change_timetable(version, timetable).await?;
             tracing::info!("a new timetable is in force");
         }

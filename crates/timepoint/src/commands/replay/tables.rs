@@ -9,6 +9,8 @@ use timepoint_engine::lifecycle::RunId;
 use timepoint_engine::{Event, EventKind, Outcome, StopVisit};
 use timepoint_timetable::{DatedTrip, Timetable, UnixTime};
 
+use crate::spreadsheet;
+
 const MATCHES: &str = "timestamp,vehicle_id,trip_id,start_date,start_time,state,stop_sequence,stop_status,delay,reason";
 const PREDICTIONS: &str = "timestamp,vehicle_id,trip_id,start_date,start_time,stop_sequence,stop_id,arrival_time,departure_time,uncertainty";
 const STOP_VISITS: &str = "vehicle_id,trip_id,start_date,start_time,stop_sequence,stop_id,arrival_time,departure_time,skipped";
@@ -137,10 +139,8 @@ impl Table {
         self
     }
 
-    /// Somebody else's text. An apostrophe stops a spreadsheet from running it as a formula.
     fn id(&mut self, id: &str) -> &mut Self {
-        let is_formula = id.starts_with(['=', '+', '-', '@']) && id.parse::<f64>().is_err();
-        if is_formula { self.text(&format!("'{id}")) } else { self.text(id) }
+        self.text(&spreadsheet::cell(id))
     }
 
     fn number(&mut self, number: impl itoa::Integer) -> &mut Self {

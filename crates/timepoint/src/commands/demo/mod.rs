@@ -1,15 +1,19 @@
 //! `timepoint demo`: a server, and a simulated fleet that reports to it over MQTT.
 
+mod past;
+
+use std::future::pending;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
 use anyhow::Context;
+use futures_util::TryFutureExt;
 use jiff::tz::TimeZone;
 use rumqttc::{AsyncClient, MqttOptions, PublishOptions, QoS};
 use timepoint_engine::Report;
 use timepoint_sim::{Fleet, Town, busy_time};
 use timepoint_store::Store;
-use timepoint_timetable::{ServiceDate, Timetable};
+use timepoint_timetable::{ServiceDate, Timetable, UnixTime};
 
 use super::banner;
 use crate::access::tokens;
@@ -21,6 +25,7 @@ use crate::server::{Clock, Server};
 use crate::timetables::{Keeper, Source};
 
 const SEED: u64 = 1;
+const KEEP: Retention = Retention { keep_reports: 1, keep_runs: 8 };
 /// When this many messages are waiting to be sent, the fleet waits too.
 const OUTBOX_LENGTH: usize = 1024;
 /// After a pause longer than this, such as a laptop's sleep, the fleet starts afresh.
@@ -41,12 +46,16 @@ pub async fn run(mut options: DemoOptions) -> anyhow::Result<()> {
             Some(now) => now.clock(&timetable.zone),
             None => Ok(busy_clock(timetable)),
         });
-    let live =
-        server.start(inbox, opened.await?, Retention { keep_reports: 1, keep_runs: 1 }).await?;
-    let timetable = live.snapshot().timetable.clone();
+    let opened = opened.await?;
+    let (timetable, now) = (opened.timetable.clone(), opened.clock.now());
     let size_limit = options.vehicles.map_or(usize::MAX, |count| count as usize);
     let new_fleet = move || Fleet::new(timetable.clone(), size_limit, SEED);
-    server.spawn(drive(new_fleet, live.clock(), server.mqtt.plain, token.clone()));
+    let (fleet, set_out) = past::record_recent(&new_fleet, &opened, now, &store).await?;
+    let live = server.start(inbox, opened, KEEP).await?;
+    server.spawn(
+        past::make_up_week(server.hub.clone(), live.clone(), set_out).and_then(|()| pending()),
+    );
+    server.spawn(drive((fleet, now), new_fleet, live.clock(), server.mqtt.plain, token.clone()));
     server.run(|server| banner::print(server, &live, (!is_token_given).then_some(&token))).await
 }
 
@@ -79,6 +88,7 @@ fn busy_clock(timetable: &Timetable) -> Clock {
 }
 
 async fn drive(
+    (mut fleet, mut second): (Fleet, UnixTime),
     new_fleet: impl Fn() -> Fleet,
     clock: Clock,
     broker: SocketAddr,
@@ -94,7 +104,6 @@ async fn drive(
         }
     };
     let report = async {
-        let (mut fleet, mut second) = (new_fleet(), clock.now());
         loop {
             if (clock.now() - second).abs() > CATCH_UP_SECS {
                 (fleet, second) = (new_fleet(), clock.now());

@@ -1,0 +1,169 @@
+//! Keeps each day's sheets, and completes them with what has happened since they were saved.
+//!
+//! A run that has ended never changes, so a saved sheet only ever lacks runs, and counting the
+//! day's runs shows whether it does. Nothing has to be told of a late one, or survive a restart.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashSet;
+use prost::Message;
+use timepoint_engine::Snapshot;
+use timepoint_store::{DayRecord, Result, RunRecord, Store, StoreError, Visit};
+use timepoint_timetable::{ServiceDate, UnixTime};
+use tokio::sync::{Mutex, MutexGuard};
+use tokio::task::block_in_place;
+
+use crate::{Filing, Run, Sheet};
+
+/// Bounds how many visits are in memory as rows.
+const RUNS_AT_ONCE: usize = 1000;
+/// For so many days after its own, a day follows the service changes. An input's are then forgotten.
+const OPEN_DAYS: i32 = 2;
+
+/// By route id.
+pub type Sheets = BTreeMap<String, Sheet>;
+
+/// One task at a time works on it, so that however many ask, the engine is left a core.
+pub struct Archive(Mutex<Store>);
+
+pub struct Turn<'a> {
+    store: MutexGuard<'a, Store>,
+    snapshot: &'a Snapshot,
+    now: UnixTime,
+}
+
+/// A day with every run that has ended.
+struct Day<'a> {
+    filing: Filing<'a>,
+    saved: Option<DayRecord>,
+    planned_until: UnixTime,
+    live: Vec<(RunRecord, Vec<Visit>)>,
+}
+
+impl Archive {
+    pub fn new(store: Store) -> Self {
+        Self(Mutex::new(store))
+    }
+
+    pub async fn turn<'a>(&'a self, snapshot: &'a Snapshot, now: UnixTime) -> Turn<'a> {
+        Turn { store: self.0.lock().await, snapshot, now }
+    }
+}
+
+impl<'a> Turn<'a> {
+    /// A day as far as it has gone. One of which nothing is on record has no sheets.
+    pub async fn read(&self, date: ServiceDate, route_id: Option<&str>) -> Result<Sheets> {
+        let Some(mut day) = self.load(date, route_id).await? else { return Ok(Sheets::new()) };
+        if route_id.is_none() && date < self.today() {
+            // This only spares the next reader the work, so a full disk need not fail this one.
+            drop(self.save_day(&mut day).await);
+        }
+        Ok(day.with_live_runs().sheets)
+    }
+
+    /// One route's day, with the trips that have yet to start.
+    pub async fn read_ahead(&self, date: ServiceDate, route_id: &str) -> Result<Sheet> {
+        let (planned_until, mut filing) = match self.load(date, Some(route_id)).await? {
+            Some(day) => (day.planned_until, day.with_live_runs()),
+            None => (UnixTime(0), Filing::new(&self.snapshot.timetable, date)),
+        };
+        filing.plan(Some(route_id), planned_until, UnixTime::NEVER);
+        self.follow_changes(&mut filing);
+        Ok(filing.sheets.remove(route_id).unwrap_or_default())
+    }
+
+    /// Those that may still be running, or have trips cancelled.
+    pub async fn file_open_days(&self) -> Result<()> {
+        for date in self.today().plus_days(-OPEN_DAYS).through(self.today()) {
+            self.file(date).await?;
+        }
+        Ok(())
+    }
+
+    /// Brings a day's stored sheets up to date.
+    pub async fn file(&self, date: ServiceDate) -> Result<()> {
+        match self.load(date, None).await? {
+            Some(mut day) => self.save_day(&mut day).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Stores a day that was put together elsewhere.
+    pub async fn save(&self, filing: Filing<'a>, planned_until: UnixTime) -> Result<()> {
+        self.save_day(&mut Day { filing, saved: None, planned_until, live: Vec::new() }).await
+    }
+
+    async fn save_day(&self, day: &mut Day<'_>) -> Result<()> {
+        let record =
+            DayRecord { planned_until: day.planned_until, runs: copies(&day.filing).count() };
+        let changed = block_in_place(|| day.filing.take_changed());
+        if changed.is_empty() && day.saved == Some(record) {
+            return Ok(());
+        }
+        self.store.save_day(day.filing.date, record, &changed).await
+    }
+
+    async fn load(&self, date: ServiceDate, route_id: Option<&str>) -> Result<Option<Day<'a>>> {
+        let (store, timetable) = (&*self.store, &*self.snapshot.timetable);
+        let (saved, runs) = (store.day(date).await?, store.count_runs(date, route_id).await?);
+        if saved.is_none() && date != self.today() && store.count_runs(date, None).await? == 0 {
+            return Ok(None);
+        }
+        let (stored, mut filing) =
+            (store.sheets(date, route_id).await?, Filing::new(timetable, date));
+        let since = saved.unwrap_or_default().planned_until;
+        let end = date.origin(&timetable.zone) + timetable.latest_end.secs();
+        let planned_until = if since < end { self.now.max(since) } else { since };
+        block_in_place(|| {
+            for (route_id, bytes) in stored {
+                let sheet =
+                    Sheet::decode(&*bytes).map_err(|it| StoreError::Damaged(it.to_string()))?;
+                filing.sheets.insert(route_id, sheet);
+            }
+            filing.plan(route_id, since, planned_until);
+            self.follow_changes(&mut filing);
+            Ok::<_, StoreError>(())
+        })?;
+        let mut live = Vec::new();
+        if runs != copies(&filing).count() {
+            let filed: HashSet<_> = copies(&filing).map(Run::id).collect();
+            let mut missing = store.run_ids(date, route_id).await?;
+            missing.retain(|id| !filed.contains(id));
+            for ids in missing.chunks(RUNS_AT_ONCE) {
+                for (run, visits) in store.runs_with_visits(ids).await? {
+                    if run.state.is_final() {
+                        filing.add_run(&run, &visits);
+                    } else {
+                        live.push((run, visits));
+                    }
+                }
+            }
+        }
+        Ok(Some(Day { filing, saved, planned_until, live }))
+    }
+
+    fn follow_changes(&self, filing: &mut Filing<'_>) {
+        if self.today().days_since(filing.date) <= OPEN_DAYS {
+            filing.note_cancellations(self.snapshot);
+        }
+    }
+
+    fn today(&self) -> ServiceDate {
+        ServiceDate::at(self.now, &self.snapshot.timetable.zone)
+    }
+}
+
+impl<'a> Day<'a> {
+    /// These may yet change, so what has them is never saved.
+    fn with_live_runs(mut self) -> Filing<'a> {
+        for (run, visits) in &self.live {
+            self.filing.add_run(run, visits);
+        }
+        self.filing
+    }
+}
+
+/// The runs that are copies of stored ones.
+fn copies<'a>(filing: &'a Filing<'_>) -> impl Iterator<Item = &'a Run> {
+    filing.sheets.values().flat_map(|sheet| &sheet.runs).filter(|run| !run.is_made_up)
+}

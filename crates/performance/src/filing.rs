@@ -1,0 +1,200 @@
+//! Adds planned trips and runs to a day's sheets.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::HashMap;
+use prost::Message;
+use timepoint_engine::Snapshot;
+use timepoint_store::{RunRecord, StoredSheet, Visit};
+use timepoint_timetable::{
+    DatedTrip, PatternIdx, Schedule, ServiceDate, ServiceTime, Timetable, TimingIdx, UnixTime,
+};
+
+use crate::sheet::{PlannedTrip, SKIPPED};
+use crate::{Call, Plan, Run, Sheet};
+
+pub struct Filing<'a> {
+    timetable: &'a Timetable,
+    pub(crate) date: ServiceDate,
+    origin: UnixTime,
+    /// By route id.
+    pub(crate) sheets: BTreeMap<String, Sheet>,
+    changed: BTreeSet<String>,
+    /// Each plan's place in its route's sheet.
+    plans: HashMap<(PatternIdx, TimingIdx, Option<u8>, bool), u32>,
+}
+
+impl<'a> Filing<'a> {
+    pub fn new(timetable: &'a Timetable, date: ServiceDate) -> Self {
+        let (sheets, changed, plans) = Default::default();
+        Self { timetable, date, origin: date.origin(&timetable.zone), sheets, changed, plans }
+    }
+
+    /// Takes from the timetable the trips that start after one instant and by another. Earlier ones
+    /// stay as the timetable of their time had them.
+    pub fn plan(&mut self, route_id: Option<&str>, after: UnixTime, until: UnixTime) {
+        let (timetable, mut planned) = (self.timetable, BTreeSet::new());
+        for pattern in &timetable.patterns {
+            let route = &*timetable.routes[pattern.route].id;
+            if route_id.is_some_and(|id| id != route) {
+                continue;
+            }
+            // A sheet is ahead of its day if the server stopped between saving the two.
+            let own = self.sheets.get(route).map_or(0, |sheet| sheet.planned_until);
+            let period = after.max(UnixTime(own)) + 1..=until;
+            for schedule in timetable.starting(pattern, (self.date, self.origin), period) {
+                let (trip_id, plan) = (schedule.trip.id.to_string(), self.plan_for(&schedule));
+                let trip = PlannedTrip {
+                    trip_id,
+                    start: schedule.dated.start.0,
+                    plan,
+                    is_cancelled: false,
+                };
+                self.sheet(route).planned.push(trip);
+                planned.insert(route);
+            }
+        }
+        for route in planned {
+            self.sheet(route).planned_until = until.0;
+        }
+    }
+
+    pub(crate) fn note_cancellations(&mut self, snapshot: &Snapshot) {
+        for (route_id, sheet) in &mut self.sheets {
+            for trip in &mut sheet.planned {
+                let dated =
+                    self.timetable.dated_trip(&trip.trip_id, self.date, ServiceTime(trip.start));
+                if dated.is_some_and(|dated| snapshot.is_cancelled(dated) != trip.is_cancelled) {
+                    trip.is_cancelled = !trip.is_cancelled;
+                    self.changed.insert(route_id.clone());
+                }
+            }
+        }
+    }
+
+    pub fn add_run(&mut self, record: &RunRecord, visits: &[Visit]) -> &mut Run {
+        let start = record.trip.start.map_or(ServiceTime(0), |(_, start)| start);
+        let (plan, calls) = self.find_plan(record, start, visits);
+        let (id_high, id_low) = record.id.0.as_u64_pair();
+        let dwell_secs = |Visit { observed, .. }: &Visit| {
+            if observed.skipped {
+                SKIPPED
+            } else {
+                (observed.departure - observed.arrival).max(0) as i32
+            }
+        };
+        let sheet = self.sheet(&record.trip.route_id);
+        let first_visit = sheet.calls.len() as u32;
+        sheet.calls.extend(calls);
+        sheet
+            .delays_secs
+            .extend(visits.iter().map(|it| (it.observed.arrival - it.scheduled_arrival) as i32));
+        sheet.dwells_secs.extend(visits.iter().map(dwell_secs));
+        sheet.runs.push_mut(Run {
+            id_high,
+            id_low,
+            vehicle_id: record.vehicle_id.to_string(),
+            operator_id: record.operator_id.as_deref().map(String::from),
+            trip_id: record.trip.trip_id.clone(),
+            start: start.0,
+            plan,
+            first_visit,
+            visit_count: visits.len() as u32,
+            shape_id: record.trip.shape_id.clone(),
+            is_made_up: false,
+        })
+    }
+
+    /// The sheets that have changed since this was last called.
+    pub(crate) fn take_changed(&mut self) -> Vec<StoredSheet> {
+        let changed = std::mem::take(&mut self.changed).into_iter();
+        changed.filter_map(|id| Some((id.clone(), self.sheets.get(&id)?.encode_to_vec()))).collect()
+    }
+
+    /// A plan that has the visits' stops and scheduled times, and each visit's place in it.
+    fn find_plan(
+        &mut self,
+        record: &RunRecord,
+        start: ServiceTime,
+        visits: &[Visit],
+    ) -> (u32, Vec<u32>) {
+        let (timetable, trip) = (self.timetable, &record.trip);
+        let named = || {
+            Some(DatedTrip { date: self.date, start, trip: timetable.trips.find(&trip.trip_id)? })
+        };
+        let schedule =
+            trip.find_in(timetable).or_else(named).map(|dated| timetable.schedule(dated));
+        let current = schedule
+            .filter(|it| *timetable.routes[it.pattern.route].id == trip.route_id)
+            .map(|it| self.plan_for(&it));
+        let sheet = self.sheet(&trip.route_id);
+        let earlier = sheet.planned.iter().filter(|it| it.start == start.0).map(|it| it.plan);
+        let mut known = current.into_iter().chain(earlier);
+        if let Some(found) =
+            known.find_map(|plan| Some((plan, places(sheet, plan, start, visits)?)))
+        {
+            return found;
+        }
+        let start = sheet.at(start.0);
+        let calls = visits.iter().map(|visit| Call {
+            stop: place_of(&mut sheet.stop_ids, visit.observed.stop_id.to_string()),
+            stop_sequence: visit.observed.stop_sequence,
+            arrival: (visit.scheduled_arrival - start) as i32,
+            departure: (visit.scheduled_departure - start) as i32,
+            ..Call::default()
+        });
+        let direction = trip.direction.map(u32::from);
+        let plan =
+            Plan { calls: calls.collect(), direction, keeps_headway: false, is_partial: true };
+        (place_of(&mut sheet.plans, plan), (0..visits.len() as u32).collect())
+    }
+
+    fn plan_for(&mut self, schedule: &Schedule<'_>) -> u32 {
+        let (timetable, trip) = (self.timetable, schedule.trip);
+        let key = (trip.pattern, trip.timing, trip.direction, trip.keeps_headway());
+        if let Some(&known) = self.plans.get(&key) {
+            return known;
+        }
+        let sheet = self.sheet(&timetable.route_of(trip).id);
+        let calls = schedule.pattern.calls.iter().zip(schedule.times).map(|(call, times)| Call {
+            stop: place_of(&mut sheet.stop_ids, timetable.stops[call.stop].id.to_string()),
+            stop_sequence: call.stop_sequence,
+            arrival: times.arrival,
+            departure: times.departure,
+            along_m: call.along_m.round() as u32,
+            is_timepoint: call.is_timepoint,
+        });
+        let (direction, keeps_headway) = (trip.direction.map(u32::from), trip.keeps_headway());
+        let plan = Plan { calls: calls.collect(), direction, keeps_headway, is_partial: false };
+        let place = place_of(&mut sheet.plans, plan);
+        self.plans.insert(key, place);
+        place
+    }
+
+    fn sheet(&mut self, route_id: &str) -> &mut Sheet {
+        self.changed.insert(route_id.into());
+        let new = || Sheet { origin: self.origin.0, ..Sheet::default() };
+        self.sheets.entry(route_id.into()).or_insert_with(new)
+    }
+}
+
+fn places(sheet: &Sheet, plan: u32, start: ServiceTime, visits: &[Visit]) -> Option<Vec<u32>> {
+    let (calls, start) = (&sheet.plans[plan as usize].calls, sheet.at(start.0));
+    let place = |Visit { observed, scheduled_arrival, .. }: &Visit| {
+        let place =
+            calls.binary_search_by_key(&observed.stop_sequence, |it| it.stop_sequence).ok()?;
+        let is_same = sheet.stop_ids[calls[place].stop as usize] == *observed.stop_id
+            && calls[place].due(start).arrival == *scheduled_arrival;
+        is_same.then_some(place as u32)
+    };
+    visits.iter().map(place).collect()
+}
+
+/// Adds the item if it is new.
+fn place_of<T: PartialEq>(items: &mut Vec<T>, item: T) -> u32 {
+    let place = items.iter().position(|known| *known == item).unwrap_or(items.len());
+    if place == items.len() {
+        items.push(item);
+    }
+    place as u32
+}
