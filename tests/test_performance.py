@@ -14,6 +14,7 @@ from server import both_databases, eventually, run
 from tiny_feed import DAY, at
 
 NAMES = ["punctuality", "headways", "running-times", "service-delivered"]
+ACCURACY = "prediction-accuracy"
 
 
 @pytest.fixture
@@ -32,7 +33,7 @@ def column(server, name, figure, **query):
 
 
 def everything(server):
-    return {name: table(server, name, by="stop", to=DAY) for name in NAMES}
+    return {name: table(server, name, by="stop", to=DAY) for name in [*NAMES, ACCURACY]}
 
 
 def cancel(server, trip):
@@ -137,11 +138,50 @@ def test_a_filed_day_takes_in_live_runs_late_data_and_an_undo(serve, start, gtfs
     assert column(server, "punctuality", "arrivals") == {"R1": 13}
 
 
+@both_databases
+def test_accuracy_adds_up_to_the_servers_own_score_and_outlasts_a_restart(server, serve):
+    score, total = server.api("GET", "accuracy/")["total"], table(server, ACCURACY)["R1"]
+    assert total["predictions"] == score["predictions"] > 0
+    figures = [total["mean_error_secs"], total["timetable_error_secs"], total["benchmark_pct"]]
+    own, timetable = score["timepoint"], score["timetable"]
+    assert figures == [own["mean_error_s"], timetable["mean_error_s"], own["eta_benchmark_pct"]]
+    for by in ["stop", "hour", "date"]:
+        assert sum(column(server, ACCURACY, "predictions", by=by).values()) == total["predictions"]
+    assert table(server, ACCURACY, direction_id=0, route_id="R1") == {"R1": total}
+    assert table(server, ACCURACY, direction_id=1) == {}
+    server.stop()
+    server = serve(now="09:31:00")
+    assert table(server, ACCURACY) == {"R1": total}
+    drive(server, fixes(5))
+    assert table(server, ACCURACY)["R1"]["predictions"] > total["predictions"]
+
+
 def test_the_past_keeps_the_timetable_of_its_time(server, gtfs):
     before = everything(server)
     morning.write(gtfs, prefix="X", count=2)
     eventually(lambda: server.api("GET", "trips/")[0]["trip_id"] == "X0")
     assert everything(server) == before
+
+
+def test_runs_that_were_never_filed_find_their_trips_under_new_ids(server, serve, gtfs):
+    before = [table(server, name) for name in ["punctuality", "running-times"]]
+    server.kill()
+    morning.write(gtfs, prefix="X")
+    server = serve(now="09:31:00")
+    assert [table(server, name) for name in ["punctuality", "running-times"]] == before
+    assert column(server, "service-delivered", "delivered") == {"R1": 4}
+
+
+def test_a_night_trip_belongs_to_its_service_day_and_the_hour_on_the_clock(start, gtfs):
+    files = tiny_feed.files(out="T0")
+    files["stop_times.txt"] = [row.replace(",08:", ",25:") for row in files["stop_times.txt"]]
+    tiny_feed.write(gtfs, files)
+    server = start("serve", "--gtfs", gtfs, "--now", at("08:30:00") + 17 * 3600)
+    drive(server, fixes(0, late=17 * 3600))
+    assert column(server, "punctuality", "on_time_pct", by="date") == {DAY: 100}
+    assert column(server, "punctuality", "arrivals", by="hour") == {1: 5}
+    locations = morning.rows(morning.download(server, "exports/vehicle_locations", to=DAY))
+    assert [it["service_date"] for it in locations] == [DAY] * 17
 
 
 def test_the_past_is_copied_to_postgres_and_forgotten_with_its_runs(
@@ -165,11 +205,12 @@ def test_the_past_is_copied_to_postgres_and_forgotten_with_its_runs(
 
 
 def test_a_formula_in_a_stop_name_stays_text_in_every_report(server):
-    for name in NAMES:
+    for name in [*NAMES, ACCURACY]:
         rows = morning.rows(morning.download(server, f"reports/{name}", by="stop", format="csv"))
         objects = server.api("GET", f"reports/{name}/?by=stop")
         assert [row["name"] for row in rows if row["key"] == "C"] == [f"'{FORMULA}"]
         assert [row["name"] for row in objects if row["key"] == "C"] == [FORMULA]
+        objects = [{k: "" if v is None else v for k, v in row.items()} for row in objects]
         figures = [{k: str(v) for k, v in row.items() if k != "name"} for row in objects]
         assert [{k: v for k, v in row.items() if k != "name"} for row in rows] == figures
 
@@ -220,6 +261,7 @@ def test_the_demo_starts_with_a_week_of_history_and_a_run_to_play_back(start):
         90 < it < 100 for it in column(server, "service-delivered", "delivered_pct").values()
     )
     assert len(table(server, "punctuality", by="stop", stop_id="central")) > 1
+    assert len(table(server, ACCURACY)) == 4
     ended = server.api("GET", "runs/?state=Completed")[0]
     assert len(server.api("GET", f"position/?run={ended['run_id']}")) > 10
 

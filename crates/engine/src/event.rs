@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use timepoint_timetable::{DatedTrip, UnixTime};
 
+use crate::Tally;
 use crate::lifecycle::{Actor, RunId, Transition};
 
 #[derive(Clone, Debug)]
@@ -29,6 +30,11 @@ pub enum EventKind {
     /// The vehicle had not got as far as it seemed: only this many of its visits stand.
     Rewound {
         kept: usize,
+    },
+    /// The vehicle has reached a call, which shows how good the predictions for it were.
+    Scored {
+        call: usize,
+        tally: Box<Tally>,
     },
 }
 

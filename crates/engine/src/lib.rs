@@ -25,7 +25,7 @@ pub use engine::Engine;
 pub use event::{Event, EventKind, StopVisit};
 pub use fleet::VEHICLES_LIMIT;
 pub use outcome::{Outcome, Reason};
-pub use prediction::{Accuracy, Checkpoint, Congestion, Score, Scoreboard};
+pub use prediction::{Accuracy, Checkpoint, Congestion, Errors, Score, Scoreboard, Tally};
 pub use report::{Fault, Fix, Hints, Occupancy, OccupancyStatus, Refusal, Report};
 pub use snapshot::{
     Description, Descriptions, HeldRun, LiveCall, LiveRun, LiveTrip, LiveVehicle, Snapshot, Stage,

@@ -3,17 +3,18 @@
 //! A run that has ended never changes, so a saved sheet only ever lacks runs, and counting the
 //! day's runs shows whether it does. Nothing has to be told of a late one, or survive a restart.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::PoisonError;
 
 use foldhash::HashSet;
 use prost::Message;
-use timepoint_engine::Snapshot;
+use timepoint_engine::{Event, EventKind, Snapshot};
 use timepoint_store::{DayRecord, Result, RunRecord, Store, StoreError, Visit};
-use timepoint_timetable::{ServiceDate, UnixTime};
+use timepoint_timetable::{ServiceDate, Timetable, UnixTime};
 use tokio::sync::{Mutex, MutexGuard};
 use tokio::task::block_in_place;
 
-use crate::{Filing, Run, Sheet};
+use crate::{Filing, Run, Scores, Sheet};
 
 /// Bounds how many visits are in memory as rows.
 const RUNS_AT_ONCE: usize = 1000;
@@ -23,11 +24,17 @@ const OPEN_DAYS: i32 = 2;
 /// By route id.
 pub type Sheets = BTreeMap<String, Sheet>;
 
-/// One task at a time works on it, so that however many ask, the engine is left a core.
-pub struct Archive(Mutex<Store>);
+pub struct Archive {
+    store: Store,
+    /// The engine's thread adds to these, so nobody holds them for long.
+    new_scores: std::sync::Mutex<Scores>,
+    /// Holding these is a turn. One task at a time has it, so however many ask, the engine has a core.
+    unfiled_scores: Mutex<Scores>,
+}
 
 pub struct Turn<'a> {
-    store: MutexGuard<'a, Store>,
+    store: &'a Store,
+    scores: MutexGuard<'a, Scores>,
     snapshot: &'a Snapshot,
     now: UnixTime,
 }
@@ -42,21 +49,35 @@ struct Day<'a> {
 
 impl Archive {
     pub fn new(store: Store) -> Self {
-        Self(Mutex::new(store))
+        Self { store, new_scores: std::sync::Mutex::default(), unfiled_scores: Mutex::default() }
+    }
+
+    /// Keeps what an event says of predictions, if anything, until its day is next filed.
+    pub fn note(&self, event: &Event, timetable: &Timetable) {
+        if let EventKind::Scored { call, tally } = &event.kind {
+            self.new_scores().add(event.trip, *call, tally, timetable);
+        }
     }
 
     pub async fn turn<'a>(&'a self, snapshot: &'a Snapshot, now: UnixTime) -> Turn<'a> {
-        Turn { store: self.0.lock().await, snapshot, now }
+        let mut scores = self.unfiled_scores.lock().await;
+        let new = std::mem::take(&mut *self.new_scores());
+        scores.absorb(new);
+        Turn { store: &self.store, scores, snapshot, now }
+    }
+
+    fn new_scores(&self) -> std::sync::MutexGuard<'_, Scores> {
+        self.new_scores.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl<'a> Turn<'a> {
     /// A day as far as it has gone. One of which nothing is on record has no sheets.
-    pub async fn read(&self, date: ServiceDate, route_id: Option<&str>) -> Result<Sheets> {
+    pub async fn read(&mut self, date: ServiceDate, route_id: Option<&str>) -> Result<Sheets> {
         let Some(mut day) = self.load(date, route_id).await? else { return Ok(Sheets::new()) };
         if route_id.is_none() && date < self.today() {
             // This only spares the next reader the work, so a full disk need not fail this one.
-            drop(self.save_day(&mut day).await);
+            drop(self.save_loaded(&mut day).await);
         }
         Ok(day.with_live_runs().sheets)
     }
@@ -72,18 +93,19 @@ impl<'a> Turn<'a> {
         Ok(filing.sheets.remove(route_id).unwrap_or_default())
     }
 
-    /// Those that may still be running, or have trips cancelled.
-    pub async fn file_open_days(&self) -> Result<()> {
-        for date in self.today().plus_days(-OPEN_DAYS).through(self.today()) {
+    /// Those that may still be running, or have trips cancelled, and any with new scores.
+    pub async fn file_open_days(&mut self) -> Result<()> {
+        let open = self.today().plus_days(-OPEN_DAYS).through(self.today());
+        for date in open.chain(self.scores.0.keys().copied()).collect::<BTreeSet<_>>() {
             self.file(date).await?;
         }
         Ok(())
     }
 
     /// Brings a day's stored sheets up to date.
-    pub async fn file(&self, date: ServiceDate) -> Result<()> {
+    pub async fn file(&mut self, date: ServiceDate) -> Result<()> {
         match self.load(date, None).await? {
-            Some(mut day) => self.save_day(&mut day).await,
+            Some(mut day) => self.save_loaded(&mut day).await,
             None => Ok(()),
         }
     }
@@ -91,6 +113,12 @@ impl<'a> Turn<'a> {
     /// Stores a day that was put together elsewhere.
     pub async fn save(&self, filing: Filing<'a>, planned_until: UnixTime) -> Result<()> {
         self.save_day(&mut Day { filing, saved: None, planned_until, live: Vec::new() }).await
+    }
+
+    /// If this fails part way, it is better to lose scores than to count them twice.
+    async fn save_loaded(&mut self, day: &mut Day<'_>) -> Result<()> {
+        self.scores.0.remove(&day.filing.date);
+        self.save_day(day).await
     }
 
     async fn save_day(&self, day: &mut Day<'_>) -> Result<()> {
@@ -104,7 +132,7 @@ impl<'a> Turn<'a> {
     }
 
     async fn load(&self, date: ServiceDate, route_id: Option<&str>) -> Result<Option<Day<'a>>> {
-        let (store, timetable) = (&*self.store, &*self.snapshot.timetable);
+        let (store, timetable) = (self.store, &*self.snapshot.timetable);
         let (saved, runs) = (store.day(date).await?, store.count_runs(date, route_id).await?);
         if saved.is_none() && date != self.today() && store.count_runs(date, None).await? == 0 {
             return Ok(None);
@@ -121,6 +149,7 @@ impl<'a> Turn<'a> {
                 filing.sheets.insert(route_id, sheet);
             }
             filing.plan(route_id, since, planned_until);
+            filing.add_scores(&self.scores, route_id);
             self.follow_changes(&mut filing);
             Ok::<_, StoreError>(())
         })?;

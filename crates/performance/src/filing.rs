@@ -11,7 +11,7 @@ use timepoint_timetable::{
 };
 
 use crate::sheet::{PlannedTrip, SKIPPED};
-use crate::{Call, Plan, Run, Sheet};
+use crate::{Call, Plan, Run, Scores, Sheet};
 
 pub struct Filing<'a> {
     timetable: &'a Timetable,
@@ -105,6 +105,14 @@ impl<'a> Filing<'a> {
         })
     }
 
+    pub fn add_scores(&mut self, scores: &Scores, route_id: Option<&str>) {
+        for (route, cells) in scores.0.get(&self.date).into_iter().flatten() {
+            if route_id.is_none_or(|id| *id == **route) {
+                self.sheet(route).add_scores(cells);
+            }
+        }
+    }
+
     /// The sheets that have changed since this was last called.
     pub(crate) fn take_changed(&mut self) -> Vec<StoredSheet> {
         let changed = std::mem::take(&mut self.changed).into_iter();
@@ -191,7 +199,7 @@ fn places(sheet: &Sheet, plan: u32, start: ServiceTime, visits: &[Visit]) -> Opt
 }
 
 /// Adds the item if it is new.
-fn place_of<T: PartialEq>(items: &mut Vec<T>, item: T) -> u32 {
+pub(crate) fn place_of<T: PartialEq>(items: &mut Vec<T>, item: T) -> u32 {
     let place = items.iter().position(|known| *known == item).unwrap_or(items.len());
     if place == items.len() {
         items.push(item);

@@ -8,9 +8,11 @@ mod archive;
 pub mod diagram;
 mod filing;
 pub mod measures;
+mod scores;
 mod sheet;
 mod trips;
 
 pub use archive::{Archive, Sheets, Turn};
 pub use filing::Filing;
+pub use scores::Scores;
 pub use sheet::{Call, Plan, Run, Sheet, Times};

@@ -29,6 +29,8 @@ pub struct Sheet {
     pub(crate) delays_secs: Vec<i32>,
     #[prost(sint32, repeated, tag = "9")]
     pub(crate) dwells_secs: Vec<i32>,
+    #[prost(bytes, tag = "10")]
+    pub(crate) scores: Vec<u8>,
 }
 
 /// Stops and running times, shared by the trips that differ only in when they start.

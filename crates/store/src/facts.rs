@@ -76,6 +76,7 @@ impl Facts {
                 self.visits.retain(|&(of, ordinal, _)| of != run || ordinal < kept);
                 self.rewinds.push((run, kept));
             }
+            EventKind::Scored { .. } => {}
         }
     }
 

@@ -48,7 +48,7 @@ impl Forecast {
             .filter(|run| run.is_tracked())
             .map(|run| (run, timetable.schedule(run.trip)));
         if let Some((run, schedule)) = &current {
-            self.predictor.learn(run, schedule, &mut context.model);
+            self.predictor.learn(run, schedule, &mut context.model, &mut context.events);
         }
         self.predictor.begin(time, live_until);
         if let Some((run, mut schedule)) =
@@ -147,7 +147,7 @@ impl Forecast {
         context: &mut Context,
     ) {
         let schedule = timetable.schedule(run.trip);
-        self.predictor.learn(run, &schedule, &mut context.model);
+        self.predictor.learn(run, &schedule, &mut context.model, &mut context.events);
         self.predictor.forget(run.trip);
         let due = schedule.departure(schedule.last_call());
         if run.state == RunState::Completed && timestamp <= due && !schedule.trip.keeps_headway() {

@@ -205,7 +205,7 @@ impl Run {
         }
     }
 
-    fn event(&self, kind: EventKind) -> Event {
+    pub fn event(&self, kind: EventKind) -> Event {
         Event { run: self.id, vehicle_id: self.vehicle_id.clone(), trip: self.trip, kind }
     }
 

@@ -15,7 +15,7 @@ use super::questions::{Question, Questions};
 use super::trail::Trail;
 use crate::lifecycle::Run;
 use crate::tracking::Progress;
-use crate::{LiveCall, LiveTrip};
+use crate::{Event, EventKind, LiveCall, LiveTrip, Tally};
 
 /// The links ahead change only as other vehicles finish them, so they are read this seldom.
 const OUTLOOK_SECS: i64 = 120;
@@ -50,7 +50,13 @@ struct TripOutlook {
 
 impl Predictor {
     /// Learns from the calls that a run has reached since the last call of this.
-    pub fn learn(&mut self, run: &Run, schedule: &Schedule<'_>, model: &mut Model) {
+    pub fn learn(
+        &mut self,
+        run: &Run,
+        schedule: &Schedule<'_>,
+        model: &mut Model,
+        events: &mut Vec<Event>,
+    ) {
         self.trail.take_if(|trail| trail.trip != run.trip);
         let trail = self.trail.get_or_insert_with(|| {
             self.pace.start_trip(run.since);
@@ -58,10 +64,17 @@ impl Predictor {
         });
         for reach in trail.follow(schedule, &run.progress) {
             model.count_calls(run.trip.date, &reach, reach.time <= self.live_until);
+            let mut tally = Tally::default();
             for question in self.questions.close(run.trip, reach.call) {
                 if question.call == reach.call && question.asked < reach.time {
                     model.answer(&question, schedule, reach.time);
+                    tally.count_answer(&question, schedule, reach.time);
                 }
+            }
+            if tally != Tally::default() {
+                events.push(
+                    run.event(EventKind::Scored { call: reach.call, tally: Box::new(tally) }),
+                );
             }
             if let Some(pass) = reach.pass(&run.vehicle_id, schedule) {
                 let surprise = model.time_link(schedule, reach.call, &pass);

@@ -1,5 +1,6 @@
 //! Measures of the service. Each adds up a route's day into rows by route, stop, hour or date.
 
+mod accuracy;
 mod delivery;
 mod headways;
 mod punctuality;
@@ -8,6 +9,7 @@ mod running_times;
 
 use std::str::FromStr;
 
+pub use accuracy::Accuracy;
 pub use delivery::Delivery;
 pub use headways::Headways;
 pub use punctuality::Punctuality;
@@ -33,6 +35,12 @@ pub struct Query {
     /// Only calls at these count.
     pub stop_ids: Option<Vec<String>>,
     pub now: UnixTime,
+}
+
+impl Query {
+    fn takes(&self, direction: Option<u32>) -> bool {
+        self.direction.is_none() || self.direction == direction
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -109,7 +109,7 @@ impl<M: Default> RouteDay<'_, M> {
     pub(super) fn each_trip(&mut self, mut visit: impl FnMut(&mut Self, &Trip<'_>, &[Passage])) {
         let (sheet, mut passages) = (self.sheet, Vec::new());
         for trip in sheet.trips() {
-            if self.query.direction.is_none_or(|wanted| trip.plan.direction == Some(wanted)) {
+            if self.query.takes(trip.plan.direction) {
                 sheet.passages(&trip, &mut passages);
                 visit(self, &trip, &passages);
             }

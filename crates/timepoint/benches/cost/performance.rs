@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use timepoint::inputs::json;
-use timepoint_engine::Snapshot;
-use timepoint_performance::{Archive, Filing};
+use timepoint_engine::{Errors, Snapshot, Tally};
+use timepoint_performance::{Archive, Filing, Scores};
 use timepoint_sim::past_runs;
 use timepoint_store::{Facts, Store};
 use timepoint_timetable::{DAY_SECS, ServiceDate, UnixTime};
@@ -17,12 +17,16 @@ use crate::row;
 
 const CPU: &str = "process_cpu_seconds";
 const DAYS: i32 = 31;
-const MEASURES: [&str; 4] = ["punctuality", "headways", "running-times", "service-delivered"];
+const MEASURES: [&str; 5] =
+    ["punctuality", "headways", "running-times", "service-delivered", "prediction-accuracy"];
 const GROUPINGS: [&str; 4] = ["route", "stop", "hour", "date"];
 /// Of the fleet's time: enough for every vehicle to have a live run with stop visits.
 const WARM_UP_SECS: usize = 300;
 const SEND_EVERY: Duration = Duration::from_millis(50);
 const QUIET_SENDS: usize = 60;
+/// For every visit. Only the size of the numbers matters.
+const TALLY: Tally = Tally { published: ERRORS, timetable: ERRORS };
+const ERRORS: Errors = Errors { count: 8, total_secs: 400, buckets: [(1, 1); 4] };
 
 pub async fn measure(network: &Network) -> anyhow::Result<()> {
     let (folder, now) = (tempfile::tempdir()?, network.start + i64::from(DAYS) * DAY_SECS);
@@ -68,12 +72,16 @@ async fn record(
     let mut visit_count = 0;
     for date in dates {
         let (mut filing, mut facts) = (Filing::new(timetable, date), Facts::default());
+        let mut scores = Scores::default();
         filing.plan(None, UnixTime(0), now);
         for (run, visits) in past_runs(timetable, date, now, network.seed) {
             filing.add_run(&run, &visits);
+            let trip = run.trip.find_in(timetable).context("a run is of no trip")?;
+            (1..visits.len()).for_each(|call| scores.add(trip, call, &TALLY, timetable));
             facts.add_run(run);
             visit_count += visits.len();
         }
+        filing.add_scores(&scores, None);
         store.commit(facts).await?;
         archive.turn(&snapshot, now).await.save(filing, now).await?;
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use timepoint_engine::Engine;
 use timepoint_store::Store;
 use timepoint_timetable::Timetable;
@@ -17,19 +17,18 @@ use crate::server::learning;
 pub async fn run(
     files: &[PathBuf],
     reading: &ReadingOptions,
-    timetable: Timetable,
+    timetable: &Arc<Timetable>,
     store: &Store,
-) -> anyhow::Result<Timetable> {
+) -> anyhow::Result<()> {
     if files.is_empty() {
-        return Ok(timetable);
+        return Ok(());
     }
     if learning::stored(store).await?.is_some_and(|model| model.is_ready()) {
         tracing::info!("--learn-from is passed over, since the server has already learned");
-        return Ok(timetable);
+        return Ok(());
     }
     let reader = LogReader { ignored: &[], encoding: reading.text.encoding, zone: &timetable.zone };
     let entries = reader.read_all(files)?;
-    let timetable = Arc::new(timetable);
     let mut engine = Engine::new(timetable.clone(), 0);
     let seconds = entries.chunk_by(|a, b| a.time == b.time);
     let bar = progress::bar("Learning", entries.len() as u64);
@@ -48,7 +47,5 @@ pub async fn run(
         "the files of --learn-from show too few trips of this timetable to learn from \
         (`timepoint replay` says what became of each report)"
     );
-    store.save_checkpoint(checkpoint).await?;
-    drop(engine);
-    Arc::into_inner(timetable).context("the timetable is still in use")
+    Ok(store.save_checkpoint(checkpoint).await?)
 }

@@ -47,9 +47,8 @@ pub async fn run(options: ServeOptions) -> anyhow::Result<()> {
     let opened = Keeper::open(gtfs, &options.reading, &store, |timetable| {
         options.server.now.map_or(Ok(Clock::default()), |now| now.clock(&timetable.zone))
     });
-    let (mut opened, hub) = (opened.await?, server.hub.clone());
-    opened.timetable =
-        learn_from::run(&options.learn_from, &options.reading, opened.timetable, &store).await?;
+    let (opened, hub) = (opened.await?, server.hub.clone());
+    learn_from::run(&options.learn_from, &options.reading, &opened.timetable, &store).await?;
     if let Some(amqp) = amqp.clone() {
         store.open_outbox().await?;
         server.spawn(events::publish(amqp, hub.clone()));

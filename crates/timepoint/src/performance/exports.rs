@@ -85,7 +85,7 @@ impl Export<'_> {
         let timetable = &self.snapshot.timetable;
         for date in self.dates.start().through(*self.dates.end()) {
             for route_id in &self.hub.store.routes_of_day(date).await? {
-                let turn = self.hub.archive.turn(self.snapshot, self.now).await;
+                let mut turn = self.hub.archive.turn(self.snapshot, self.now).await;
                 for sheet in turn.read(date, Some(route_id)).await?.values() {
                     let runs = sheet.runs.iter().filter(|run| run.has_visits());
                     let rows = runs

@@ -3,7 +3,7 @@
 use axum::http::StatusCode;
 use serde_json::Value;
 use timepoint_performance::measures::{
-    By, Delivery, Headways, Measure, Punctuality, Query, Rows, RunningTimes,
+    Accuracy, By, Delivery, Headways, Measure, Punctuality, Query, Rows, RunningTimes,
 };
 use timepoint_timetable::Timetable;
 use tokio::task::block_in_place;
@@ -19,9 +19,9 @@ pub async fn answer(call: Call) -> Reply {
         "headways" => measure::<Headways>(&call).await,
         "running-times" => measure::<RunningTimes>(&call).await,
         "service-delivered" => measure::<Delivery>(&call).await,
+        "prediction-accuracy" => measure::<Accuracy>(&call).await,
         _ => {
-            let known =
-                "The reports are punctuality, headways, running-times and service-delivered.";
+            let known = "The reports are punctuality, headways, running-times, service-delivered and prediction-accuracy.";
             Err(Failure::new(StatusCode::NOT_FOUND, known))
         }
     }
@@ -45,7 +45,7 @@ async fn measure<M: Measure>(call: &Call) -> Reply {
     hub.flush(Pending::Anything).await;
     let mut rows = Rows::<M>::new(query, timetable);
     for date in dates.start().through(*dates.end()) {
-        let turn = hub.archive.turn(&snapshot, now).await;
+        let mut turn = hub.archive.turn(&snapshot, now).await;
         let sheets = turn.read(date, route_id).await?;
         block_in_place(|| rows.add(date, sheets));
     }

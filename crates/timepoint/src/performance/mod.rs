@@ -20,7 +20,7 @@ const DEFAULT_DAYS: i32 = 7;
 const DAYS_LIMIT: i32 = 366;
 
 pub fn routes() -> [Route; 3] {
-    let measure = "How the service ran: punctuality, headways, running-times or service-delivered";
+    let measure = "How the service ran: punctuality, headways, running-times, service-delivered or prediction-accuracy";
     let export = "The record as CSV: stop_visits, trips_performed or vehicle_locations of TIDES, or reports to replay";
     [
         Route::new("GET /api/reports/{name}/", measure, measures::answer).query([

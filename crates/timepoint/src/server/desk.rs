@@ -5,6 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use timepoint_engine::lifecycle::{Actor, Command, CommandRefusal, RunEvent, RunId, RunState};
 use timepoint_engine::{Engine, Reason, Refusal, Report, RequestRefusal, RunRequest, Scoreboard};
+use timepoint_performance::Archive;
 use timepoint_store::{Facts, RunRecord, Step, TripRecord};
 use timepoint_timetable::Timetable;
 
@@ -14,6 +15,7 @@ use crate::timetables::Version;
 pub struct Desk {
     pub(super) engine: Engine,
     pub(super) facts: Facts,
+    pub(super) archive: Arc<Archive>,
     pub(super) timetable: Arc<Timetable>,
     pub(super) version: Arc<Version>,
     pub(super) now: Timestamp,
@@ -123,6 +125,7 @@ impl Desk {
 
     fn note_events(&mut self) {
         for event in self.engine.drain_events() {
+            self.archive.note(&event, &self.timetable);
             self.facts.add_event(event, self.now, &self.timetable, &self.version.id);
         }
     }

@@ -237,8 +237,7 @@ impl Worker {
         let Desk { engine, timetable, version, now, .. } = &self.desk;
         let learned = Some(engine.checkpoint());
         let rebuilt =
-            recovery::rebuild(&self.hub.store, timetable.clone(), version.clone(), learned, *now)
-                .await;
+            recovery::rebuild(&self.hub, timetable.clone(), version.clone(), learned, *now).await;
         let Some(desk) = self.read_outage.note("read the stored data", rebuilt) else {
             return false;
         };

@@ -89,7 +89,7 @@ pub struct Hub {
     queue: mpsc::Sender<Message>,
     pub front: Arc<Front>,
     pub store: Store,
-    pub archive: Archive,
+    pub archive: Arc<Archive>,
     pub registrar: Arc<Registrar>,
     pub logins: Logins,
     pub health: InputHealth,
@@ -104,7 +104,7 @@ impl Hub {
         let ((queue, inbox), registrar) = (mpsc::channel(QUEUE_LENGTH), front.registrar.clone());
         let (logins, keeper, transitions) =
             (Logins::new(registrar.clone()), SetOnce::new(), Notify::new());
-        let archive = Archive::new(store.clone());
+        let archive = Arc::new(Archive::new(store.clone()));
         (
             Arc::new(Self {
                 queue,

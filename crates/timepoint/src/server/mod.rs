@@ -85,8 +85,7 @@ impl Server {
         let (Opened { keeper, version, timetable, clock }, hub) = (opened, self.hub.clone());
         let learned = learning::stored(&hub.store).await?;
         let mut desk =
-            recovery::rebuild(&hub.store, timetable, Arc::new(version), learned, clock.exact())
-                .await?;
+            recovery::rebuild(&hub, timetable, Arc::new(version), learned, clock.exact()).await?;
         desk.tick();
         desk.follow(&hub.registrar.current());
         let live = Live::new(desk.engine.snapshot().clone(), desk.version.clone(), clock);

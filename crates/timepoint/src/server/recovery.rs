@@ -9,7 +9,7 @@ use timepoint_engine::{Checkpoint, Engine};
 use timepoint_store::{Facts, Recall, RunRecord, Step, Store, TripRecord};
 use timepoint_timetable::{ServiceDate, Succession, Timetable, UnixTime};
 
-use super::Desk;
+use super::{Desk, Hub};
 use crate::timetables::Version;
 
 /// Moves the runs to `new` from the timetable that was in force until now.
@@ -94,7 +94,7 @@ fn carry(
 }
 
 pub async fn rebuild(
-    store: &Store,
+    Hub { store, archive, .. }: &Hub,
     timetable: Arc<Timetable>,
     version: Arc<Version>,
     learned: Option<Checkpoint>,
@@ -112,5 +112,5 @@ pub async fn rebuild(
     for (run, end) in stranded.iter().filter_map(|run| Some((run.id, run.state.abandoned()?))) {
         facts.add_step(Step::new(run, end, Actor::System, now));
     }
-    Ok(Desk { engine, facts, timetable, version, now })
+    Ok(Desk { engine, facts, archive: archive.clone(), timetable, version, now })
 }

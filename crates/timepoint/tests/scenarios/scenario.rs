@@ -281,7 +281,7 @@ impl Scenario {
                 EventKind::Rewound { kept } => {
                     visits.retain(|&((run, ordinal), ..)| run != event.run || ordinal < kept);
                 }
-                EventKind::Made { .. } | EventKind::Transition(..) => {}
+                EventKind::Made { .. } | EventKind::Transition(..) | EventKind::Scored { .. } => {}
             }
         }
         let lines = visits.into_iter().map(|(_, trip, visit)| {

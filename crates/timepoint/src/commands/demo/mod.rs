@@ -50,7 +50,7 @@ pub async fn run(mut options: DemoOptions) -> anyhow::Result<()> {
     let (timetable, now) = (opened.timetable.clone(), opened.clock.now());
     let size_limit = options.vehicles.map_or(usize::MAX, |count| count as usize);
     let new_fleet = move || Fleet::new(timetable.clone(), size_limit, SEED);
-    let (fleet, set_out) = past::record_recent(&new_fleet, &opened, now, &store).await?;
+    let (fleet, set_out) = past::record_recent(&new_fleet, &opened, now, &server.hub).await?;
     let live = server.start(inbox, opened, KEEP).await?;
     server.spawn(
         past::make_up_week(server.hub.clone(), live.clone(), set_out).and_then(|()| pending()),

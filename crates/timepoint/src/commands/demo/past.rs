@@ -5,7 +5,7 @@ use std::sync::Arc;
 use timepoint_engine::Engine;
 use timepoint_performance::Filing;
 use timepoint_sim::{Fleet, past_runs};
-use timepoint_store::{Facts, Store};
+use timepoint_store::Facts;
 use timepoint_timetable::{ServiceDate, UnixTime};
 use tokio::task::block_in_place;
 
@@ -29,7 +29,7 @@ pub async fn record_recent(
     new_fleet: impl Fn() -> Fleet,
     opened: &Opened,
     until: UnixTime,
-    store: &Store,
+    hub: &Hub,
 ) -> anyhow::Result<(Fleet, UnixTime)> {
     let (timetable, mut sample) = (&opened.timetable, new_fleet());
     let size: usize = (0..ROUND_SECS).map(|second| sample.reports(until + second).len()).sum();
@@ -42,10 +42,11 @@ pub async fn record_recent(
             facts.add_report(&report, now, &engine.report(&report, now)?, timetable);
         }
         for event in engine.drain_events() {
+            hub.archive.note(&event, timetable);
             facts.add_event(event, now.timestamp(), timetable, &opened.version.id);
         }
     }
-    store.commit(facts).await?;
+    hub.store.commit(facts).await?;
     Ok((fleet, from))
 }
 

@@ -103,7 +103,7 @@ impl<'a> Tables<'a> {
                     }
                 }
             }
-            EventKind::Made { .. } | EventKind::Transition(..) => {}
+            EventKind::Made { .. } | EventKind::Transition(..) | EventKind::Scored { .. } => {}
         }
         Ok(())
     }
