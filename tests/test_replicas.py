@@ -253,7 +253,7 @@ def test_no_request_fails_at_a_replica_during_a_takeover(serve, postgres, redis,
         try:
             leader.process.send_signal(blow)
             successor = standby.result(timeout=10)
-            successor.report(fix(750, "08:00:15", "V9", trip_id="T1"))
+            successor.report(fix(750, "08:00:15", "V9", trip_id="T2"))
             eventually(lambda: "V9" in vehicles(replica), 10)
         finally:
             leader.process.send_signal(signal.SIGCONT)

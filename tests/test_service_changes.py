@@ -6,7 +6,7 @@ import polyline
 import pytest
 from google.transit.gtfs_realtime_pb2 import TripDescriptor, TripUpdate
 
-from agency import CONFIRM, Agency, fix, run_request
+from agency import CONFIRM, Agency, fix
 from server import eventually
 from test_replicas import assert_alike
 from tiny_feed import place
@@ -141,13 +141,17 @@ def test_riders_are_told_when_a_dispatcher_cuts_a_run_short(agency, event, detai
     assert skipped(agency.server) == wanted
 
 
-def test_a_dispatchers_cancellation_holds_until_the_trip_has_another_driver(agency):
+def test_a_dispatchers_cancellation_holds_until_the_trip_is_worked_after_all(agency):
     agency.update(agency.create(), "cancel_run", token=agency.sign_in("ana"))
     assert not agency.api("GET", "service-changes/")
     agency.update(run := agency.create(), CONFIRM)
     agency.update(run, "cancel_run")
     assert cancelled(agency.server) == [("T1", "20240506")]
-    agency.api("POST", "create-run/", json=run_request("V2", "ben"))
+    run = agency.create(vehicle="V2", operator="ben")
+    assert not agency.api("GET", "service-changes/")
+    agency.update(run, "cancel_run")
+    agency.server.report(*[fix(125 * it, f"08:00:{it}0", "V3", trip_id="T1") for it in range(3)])
+    eventually(lambda: not agency.api("GET", "service-changes/"))
     eventually(lambda: not cancelled(agency.server))
 
 

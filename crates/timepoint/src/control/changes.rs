@@ -24,11 +24,8 @@ pub async fn make(call: &Call, mut given: Document) -> Result<String, Failure> {
     let alert = change_alert::alert(&given, &change, &snapshot)?;
     let make = |edit: &mut Edit| {
         if matches!(change.kind, ChangeKind::Assign { .. }) {
-            implied_changes::withdraw(
-                edit,
-                change.named_trip(&snapshot.timetable),
-                &snapshot.timetable,
-            );
+            let assigned = change.named_trip(&snapshot.timetable);
+            implied_changes::withdraw(edit, |trip| Some(trip) == assigned, &snapshot.timetable);
         }
         let id = edit.create(&SERVICE_CHANGE, given)?;
         if let Some(alert) = alert {

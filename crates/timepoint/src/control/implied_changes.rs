@@ -1,6 +1,9 @@
 //! When a dispatcher ends a driver's run, riders are told that the trip is cancelled or cut short.
 //! That holds until the trip is given another vehicle.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use timepoint_engine::lifecycle::{Command, RunState};
 use timepoint_store::RunRecord;
 use timepoint_timetable::{DatedTrip, Timetable};
@@ -9,7 +12,8 @@ use super::changes::{author, complete, naming};
 use crate::fields::text;
 use crate::http::{Call, Failure};
 use crate::registry::kinds::SERVICE_CHANGE;
-use crate::registry::{Edit, Registry, service_changes};
+use crate::registry::{Edit, EditError, Registry};
+use crate::server::{Hub, Live};
 
 const SOURCE: &str = "run";
 
@@ -49,32 +53,54 @@ pub async fn after_command(
     Ok(hub.edit(call.live()?, |edit| edit.replace(&SERVICE_CHANGE, &id, change)).await?)
 }
 
-/// A driver has a new run on this vehicle.
-pub async fn after_sign_on(call: &Call, vehicle_id: &str) -> Result<(), Failure> {
-    let (snapshot, registry) = (call.live()?.snapshot(), call.front().registrar.current());
-    let trip =
-        snapshot.runs().find(|(run, _)| *run.vehicle_id == *vehicle_id).map(|(run, _)| run.trip);
-    if !standing(&registry, trip, &snapshot.timetable).is_empty() {
-        let change = |edit: &mut Edit| {
-            withdraw(edit, trip, &snapshot.timetable);
-            Ok(())
-        };
-        call.hub()?.edit(call.live()?, change).await?;
+/// Withdraws those whose trips now have a driver, or a vehicle under way.
+pub async fn review(hub: &Hub, live: &Live) -> Result<(), EditError> {
+    let snapshot = live.snapshot();
+    let is_worked = |trip| {
+        let mut runs = snapshot.runs().map(|(run, _)| run);
+        runs.any(|run| {
+            run.trip == trip && (run.operator_id.is_some() || run.state == RunState::InProgress)
+        })
+    };
+    if standing(&hub.registrar.current(), is_worked, &snapshot.timetable).is_empty() {
+        return Ok(());
     }
-    Ok(())
+    let change = |edit: &mut Edit| {
+        withdraw(edit, is_worked, &snapshot.timetable);
+        Ok(())
+    };
+    hub.edit(live, change).await
 }
 
-pub(super) fn withdraw(edit: &mut Edit, trip: Option<DatedTrip>, timetable: &Timetable) {
-    let ids = standing(&edit.registry, trip, timetable);
-    edit.delete_all(&SERVICE_CHANGE, |id, _| ids.iter().any(|it| it == id));
+/// A store that fails is logged elsewhere.
+pub async fn keep_reviewing(hub: Arc<Hub>, live: Arc<Live>) -> anyhow::Result<()> {
+    loop {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        drop(review(&hub, &live).await);
+    }
 }
 
-fn standing(registry: &Registry, trip: Option<DatedTrip>, timetable: &Timetable) -> Vec<String> {
+pub(super) fn withdraw(
+    edit: &mut Edit,
+    is_meant: impl Fn(DatedTrip) -> bool,
+    timetable: &Timetable,
+) {
+    let ids = standing(&edit.registry, is_meant, timetable);
+    edit.delete_all(&SERVICE_CHANGE, |id, _| ids.iter().any(|it| **it == *id));
+}
+
+fn standing(
+    registry: &Registry,
+    is_meant: impl Fn(DatedTrip) -> bool,
+    timetable: &Timetable,
+) -> Vec<Arc<str>> {
+    let is_implied = |id: &str| {
+        registry.get(&SERVICE_CHANGE, id).is_some_and(|it| text(it, "source") == Some(SOURCE))
+    };
     let implied =
-        registry.all(&SERVICE_CHANGE).filter(|(_, it)| text(it, "source") == Some(SOURCE));
-    let changes = implied.filter_map(|(id, it)| service_changes::read(id, it).ok());
-    changes
-        .filter(|it| trip.is_some() && it.named_trip(timetable) == trip)
-        .map(|it| it.id.to_string())
+        registry.changes.iter().filter(|it| it.id.starts_with(SOURCE) && is_implied(&it.id));
+    implied
+        .filter(|it| it.named_trip(timetable).is_some_and(&is_meant))
+        .map(|it| it.id.clone())
         .collect()
 }

@@ -66,8 +66,7 @@ pub async fn create(call: Call) -> Reply {
         return Err(Failure::forbidden());
     }
 
-    let (objection, vehicle_id) =
-        (objection(&given, &request, &snapshot.timetable), request.vehicle_id.clone());
+    let objection = objection(&given, &request, &snapshot.timetable);
     let made = call.hub()?.at_desk(move |desk| match objection {
         Some((field, why)) => {
             desk.reject(&request, why.clone());
@@ -79,7 +78,7 @@ pub async fn create(call: Call) -> Reply {
     });
     match made.await {
         Ok(Ok((id, state))) => {
-            implied_changes::after_sign_on(&call, &vehicle_id).await?;
+            implied_changes::review(call.hub()?, call.live()?).await?;
             http::json(
                 json!({"status": "success", "run_id": id.0.to_string(), "run_lifecycle_state": state.name()}),
             )

@@ -33,6 +33,7 @@ pub use tasks::Tasks;
 use timepoint_store::Store;
 
 use crate::cli::{Retention, ServerOptions};
+use crate::control::implied_changes;
 use crate::http::{App, Office};
 use crate::inputs::mqtt::Broker;
 use crate::inputs::sensors;
@@ -96,6 +97,7 @@ impl Server {
         self.spawn(housekeeping::tidy(hub.clone(), live.clone(), keep));
         self.spawn(learning::keep(hub.clone()));
         self.spawn(housekeeping::file_days(hub.clone(), live.clone()));
+        self.spawn(implied_changes::keep_reviewing(hub.clone(), live.clone()));
         self.spawn(sensors::poll(hub.clone(), live.clone()));
         drop(hub.front.live.set(live.clone()));
         Ok(live)
