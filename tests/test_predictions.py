@@ -169,8 +169,8 @@ def test_the_server_scores_itself_for_staff_and_prometheus(serve):
     assert shown == pytest.approx(score["timetable"]["mean_error_s"], abs=0.1)
 
 
-def test_congestion_is_in_the_feed(serve, recording):
-    server = serve("--learn-from", recording, now="08:25:00")
+def test_congestion_is_in_the_feed_and_in_redis(serve, recording, redis):
+    server = serve("--learn-from", recording, "--redis", redis.url, now="08:25:00")
 
     def level(vehicle):
         server.report(fix(750, "08:25:00", vehicle, trip_id="T1"))
@@ -186,6 +186,11 @@ def test_congestion_is_in_the_feed(serve, recording):
             report["timestamp"] += 160 * min(max(minute - 3, 0), 5)
         server.report(*reports[:9])
     assert level("after") == 4  # SEVERE_CONGESTION
+    key = f"run:{server.api('GET', 'runs/?vehicle_id=after')[0]['run_id']}:congestion_level"
+    assert eventually(lambda: redis.client.hgetall(key)) == {
+        "congestion_level": "SEVERE_CONGESTION"
+    }
+    assert redis.client.ttl(key) == -1
 
 
 def replay(gtfs, recording):

@@ -137,7 +137,7 @@ def test_a_redis_that_is_flushed_paused_or_dead_holds_nothing_back_and_is_healed
 
 def test_a_restart_clears_up_its_own_keys_and_no_others(serve, redis):
     others = {"vehicle:V1:current_run": "theirs", "bus:run:theirs": "too"}
-    redis.client.mset(others)
+    redis.client.mset(others | {"bus:files:gtfsStatic:obehy.csv": "theirs"})
     options = ["--redis", redis.url, "--redis-prefix", "bus:", "--no-golemio-caches"]
     agency = Agency(serve(*options, now="08:00:00")).register()
     run = agency.create()
@@ -145,6 +145,7 @@ def test_a_restart_clears_up_its_own_keys_and_no_others(serve, redis):
     agency.server.kill()
     serve(*options, now="09:00:00")
     eventually(lambda: redis.contents() == others)
+    assert redis.client.exists("bus:files:gtfsStatic:obehy.csv")
 
 
 def test_a_bad_url_is_refused_without_being_shown(gtfs, tmp_path):

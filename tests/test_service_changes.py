@@ -6,6 +6,7 @@ import polyline
 import pytest
 from google.transit.gtfs_realtime_pb2 import TripDescriptor, TripUpdate
 
+import tiny_feed
 from agency import CONFIRM, Agency, fix
 from server import eventually
 from test_replicas import assert_alike
@@ -73,7 +74,7 @@ def test_each_kind_gives_valid_feeds_and_the_same_answers_at_a_replica(serve, st
         agency.api("DELETE", f"service-changes/{made['id']}/", 204)
     assert validate(gtfs, editions) == {}
 
-    # The validator is older than DUPLICATED, and does not know the id that a copy's vehicle must give.
+    # The validator is older than DUPLICATED, and does not know a copy's id.
     copy = change(agency, **KINDS[4])["new_trip_id"]
     server.report(fix(0, "08:00:09", "V3", trip_id=copy))
     assert_alike(server, replica)
@@ -155,6 +156,45 @@ def test_a_dispatchers_cancellation_holds_until_the_trip_is_worked_after_all(age
     eventually(lambda: not cancelled(agency.server))
 
 
+def test_changes_follow_their_trips_into_a_new_timetable(agency, gtfs):
+    def publish(files):
+        tiny_feed.write(gtfs, files)
+        agency.api("POST", "timetable/reload/")
+
+    change(agency, **KINDS[0], start_time="08:11")
+    change(agency, **KINDS[4])
+    change(agency, kind="close_stops", trip_id="T1", stop_ids=["D"], end_date="20240507")
+    files = tiny_feed.files("X", "Y")
+    files["stop_times.txt"][6:] = tiny_feed.calls("Y", "EDCBA", 12)
+    publish(files)
+    eventually(lambda: cancelled(agency.server) == [("Y", "20240506")])
+    assert [it["trip"]["id"] for it in agency.server.board("D")] == ["X~080500", "Y"]
+
+    agency.server.report(fix(250, "08:00:00", trip_id="X"))
+    files["stop_times.txt"][1:6] = [it.replace("08:", "10:") for it in files["stop_times.txt"][1:6]]
+    publish(files)
+    eventually(lambda: "20240507" in [it.trip.start_date for it in updates(agency.server)])
+
+
+def test_an_assignment_to_a_trip_that_will_not_run_leaves_a_driver_alone(agency):
+    run, added = agency.under_way(), change(agency, **KINDS[4])
+    change(agency, kind="assign_vehicle", vehicle_id="V1", trip_id=added["new_trip_id"])
+    agency.api("DELETE", f"service-changes/{added['id']}/", 204)
+    agency.server.report(fix(800, "08:00:10"))
+    assert agency.state(run) == "In Progress"
+
+
+def test_after_midnight_changes_reach_last_nights_trips(start, gtfs):
+    files = tiny_feed.files()
+    files["stop_times.txt"][6:] = [it.replace("08:", "24:") for it in files["stop_times.txt"][6:]]
+    tiny_feed.write(gtfs, files)
+    agency = Agency(start("serve", "--gtfs", gtfs, "--now", tiny_feed.at("00:10:00")))
+    change(agency, **KINDS[4] | {"start_time": "24:50", "start_date": "20240505"})
+    assert [it["trip"]["id"] for it in agency.server.board("C")] == ["T2", "T1~245000"]
+    change(agency, kind="close_stops", stop_ids=["C"])
+    assert agency.server.board("C") == []
+
+
 def test_golemios_departure_cache_follows(serve, redis):
     def trips(stop):
         rows = redis.client.zrange(f"gtfsPublicDepartureCache:{stop}", 0, -1)
@@ -175,6 +215,8 @@ def test_a_change_that_cannot_be_meant_is_refused_by_its_field(agency):
         ("route_id", {"kind": "cancel_trip", "trip_id": "T1", "route_id": "R1"}),
         ("trip_id", {"kind": "cancel_trip", "trip_id": "T1", "start_date": "20250101"}),
         ("trip_id", {"kind": "close_stops", "stop_ids": ["B"], "trip_id": "T9"}),
+        ("trip_id", KINDS[0] | {"start_time": "08:12"}),
+        ("start_time", KINDS[1] | {"start_time": "08:11"}),
         ("end_date", KINDS[0] | {"end_date": "20240505"}),
         ("until_time", KINDS[1] | {"from_time": "22:00", "until_time": "02:00"}),
         ("stop_id", KINDS[2] | {"stop_id": "E"}),

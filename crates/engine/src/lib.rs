@@ -20,7 +20,9 @@ mod snapshot_copy;
 mod tracking;
 
 pub use assignment::{RequestRefusal, RunRequest};
-pub use changes::{ChangeKind, Changes, Diversion, ServiceChange, TripChanges, Trips};
+pub use changes::{
+    COPY_REACH_SECS, ChangeKind, Changes, Diversion, ServiceChange, TripChanges, Trips,
+};
 pub use engine::Engine;
 pub use event::{Event, EventKind, StopVisit};
 pub use fleet::VEHICLES_LIMIT;

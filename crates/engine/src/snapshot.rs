@@ -114,6 +114,14 @@ impl Snapshot {
         self.changes.of(dated, &self.timetable)
     }
 
+    /// Whether the timetable or a dispatcher has put it on that day, at that time.
+    pub fn is_planned(&self, dated: DatedTrip) -> bool {
+        let timetable = &self.timetable;
+        timetable.runs_on(dated.trip, dated.date)
+            && timetable.trips[dated.trip].may_start_at(dated.start)
+            || self.changes_to(dated).is_added()
+    }
+
     pub fn is_cancelled(&self, dated: DatedTrip) -> bool {
         self.changes_to(dated).is_cancelled()
     }

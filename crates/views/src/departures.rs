@@ -3,10 +3,10 @@
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::RangeInclusive;
 
-use timepoint_engine::{Description, LiveTrip, Snapshot};
+use timepoint_engine::{COPY_REACH_SECS, Description, LiveTrip, Snapshot};
 use timepoint_timetable::{
-    Call, DatedTrip, Pattern, PatternIdx, Route, Schedule, ServiceDate, StopIdx, Timetable,
-    UnixTime,
+    Call, DAY_SECS, DatedTrip, Pattern, PatternIdx, Route, Schedule, ServiceDate, StopIdx,
+    Timetable, UnixTime,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,10 +70,7 @@ impl<'a> Departure<'a> {
         snapshot: &Snapshot,
     ) -> Option<Self> {
         let changes = snapshot.changes_to(schedule.dated);
-        let ends = [
-            changes.joined_at().unwrap_or(0),
-            changes.turn().map_or(schedule.last_call(), |(call, _)| call),
-        ];
+        let ends = changes.ends();
         let is_served = if stop == schedule.pattern.calls[call].stop {
             !changes.skips(call)
         } else {
@@ -292,11 +289,15 @@ fn may_call<'a>(
     let (timetable, pattern) = (&*snapshot.timetable, &snapshot.timetable.patterns[index]);
     let (soonest, latest) = pattern.reach_secs[call];
     let starts = *period.start() - i64::from(latest)..=*period.end() - i64::from(soonest);
+    let dates = days
+        .first()
+        .zip(days.last())
+        .map(|(first, last)| first.0.plus_days(-((COPY_REACH_SECS / DAY_SECS) as i32))..=last.0);
     let added = snapshot
         .changes
         .added_to(index)
         .iter()
-        .filter(|it| days.iter().any(|&(date, _)| date == it.date));
+        .filter(move |it| dates.as_ref().is_some_and(|dates| dates.contains(&it.date)));
     let planned =
         days.iter().flat_map(move |&day| timetable.starting(pattern, day, starts.clone()));
     planned.chain(added.map(|&dated| timetable.schedule(dated)))
@@ -304,11 +305,11 @@ fn may_call<'a>(
 
 /// It differs whenever the live data for these stops does, and costs far less than a board.
 pub fn fingerprint(snapshot: &Snapshot, stops: &[StopIdx], now: UnixTime) -> u64 {
-    let patterns = stops.iter().flat_map(|&stop| &snapshot.timetable.stops[stop].calls);
+    let patterns = stops.iter().flat_map(|&stop| calls_at(stop, Mode::Mixed, snapshot));
     let mut hasher = foldhash::fast::FixedState::default().build_hasher();
-    for (trip, call) in patterns
-        .flat_map(|&(pattern, call)| snapshot.trips_of(pattern, now).map(move |trip| (trip, call)))
-    {
+    for (trip, call) in patterns.flat_map(|(pattern, (call, _))| {
+        snapshot.trips_of(pattern, now).map(move |trip| (trip, call))
+    }) {
         (
             trip.dated,
             trip.next_call,

@@ -83,8 +83,12 @@ impl Work {
         context: &Context,
     ) -> Option<DatedTrip> {
         let orders = context.snapshot.changes.orders_for(&self.vehicle_id).iter();
-        let open =
-            orders.filter(|(trip, is_assigned)| *is_assigned && !self.finished.contains(trip));
+        let open = orders.filter(|(trip, is_assigned)| {
+            *is_assigned
+                && !self.finished.contains(trip)
+                && context.snapshot.is_planned(*trip)
+                && !context.snapshot.is_cancelled(*trip)
+        });
         let is_running = |trip| self.run.as_ref().is_some_and(|run| run.trip == trip);
         let near = open
             .map(|&(trip, _)| timetable.schedule(trip))

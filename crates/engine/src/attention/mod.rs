@@ -76,10 +76,14 @@ pub fn concerns(snapshot: &Snapshot, now: UnixTime) -> Vec<Concern> {
         !claimants.contains_key(&it.dated)
             && snapshot.trip(it.dated).is_none_or(|trip| trip.vehicle().is_none())
     });
-    concerns
-        .extend(unworked.map(|it| {
-            Concern::new(Trouble::NoVehicle, it.dated, &[], Some(now - it.departure(0)))
-        }));
+    concerns.extend(unworked.map(|it| {
+        Concern::new(
+            Trouble::NoVehicle,
+            it.dated,
+            &[],
+            Some(now - it.departure(snapshot.changes_to(it.dated).ends()[0])),
+        )
+    }));
     // A trip that has only just missed its start can still be saved. Of the others, the worst is first.
     concerns.sort_by_key(|it| match it.trouble {
         Trouble::NoVehicle | Trouble::Bunched => (it.trouble, it.secs, it.trip),
@@ -116,10 +120,7 @@ fn due(snapshot: &Snapshot, now: UnixTime) -> impl Iterator<Item = Schedule<'_>>
         snapshot.changes.named_trips(timetable, &(now..=now)).into_iter().filter(Schedule::is_copy);
     planned.chain(added).filter(move |it| {
         let changes = snapshot.changes_to(it.dated);
-        let (first, last) = (
-            changes.joined_at().unwrap_or(0),
-            changes.turn().map_or(it.last_call(), |(call, _)| call),
-        );
+        let [first, last] = changes.ends();
         (it.departure(first) + NO_VEHICLE_SECS..=it.arrival(last)).contains(&now)
             && !it.trip.keeps_headway()
             && !changes.is_cancelled()

@@ -10,7 +10,7 @@ mod trip;
 use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
-pub use placed::{Changes, Diversion};
+pub use placed::{COPY_REACH_SECS, Changes, Diversion};
 use timepoint_timetable::geometry::Position;
 use timepoint_timetable::{DatedTrip, ServiceDate, ServiceTime, Timetable};
 pub use trip::TripChanges;
@@ -68,12 +68,21 @@ pub enum ChangeKind {
 impl ServiceChange {
     /// The one trip that it names, on its first date, whether or not that runs.
     pub fn named_trip(&self, timetable: &Timetable) -> Option<DatedTrip> {
-        let (Trips::One(id, start), date) = (&self.trips, *self.dates.start()) else { return None };
+        self.trip_on(*self.dates.start(), timetable)
+    }
+
+    pub fn trip_on(&self, date: ServiceDate, timetable: &Timetable) -> Option<DatedTrip> {
+        let Trips::One(id, given) = &self.trips else { return None };
         let own = timetable.trips.find(id).map(|trip| (trip, timetable.trips[trip].start));
         let (trip, own_start) = own.or_else(|| timetable.copy_named(id))?;
-        let start = start.unwrap_or(own_start);
+        let start = given.unwrap_or(own_start);
         // A retired trip comes before a new one that has taken its id.
-        Some(timetable.dated_trip(id, date, start).unwrap_or(DatedTrip { date, start, trip }))
+        timetable.dated_trip(id, date, start).or_else(|| {
+            // A new timetable may have moved the trip.
+            let is_chosen =
+                self.kind == ChangeKind::Add || !timetable.trips[trip].frequencies.is_empty();
+            Some(DatedTrip { date, start: if is_chosen { start } else { own_start }, trip })
+        })
     }
 
     /// Whether it alters any trip of this timetable.

@@ -7,11 +7,14 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use timepoint_timetable::geometry::Position;
 use timepoint_timetable::{
-    DatedTrip, PatternIdx, Schedule, ServiceDate, ServiceTime, StopIdx, Timetable, TripIdx,
-    UnixTime,
+    DAY_SECS, DatedTrip, PatternIdx, Schedule, ServiceDate, ServiceTime, StopIdx, Timetable,
+    TripIdx, UnixTime,
 };
 
 use super::TripChanges;
+
+/// An added trip may start this far into its service day, which is later than the timetable may run.
+pub const COPY_REACH_SECS: i64 = 2 * DAY_SECS;
 
 /// Each list is in the order that the changes were made.
 #[derive(Debug, Default)]
@@ -81,7 +84,10 @@ impl Changes {
         timetable: &'a Timetable,
         period: &RangeInclusive<UnixTime>,
     ) -> Vec<Schedule<'a>> {
-        let days: Vec<_> = timetable.days_during(period).map(|(date, _)| date).collect();
+        let days: Vec<_> = timetable
+            .days_during(&(*period.start() - COPY_REACH_SECS..=*period.end()))
+            .map(|(date, _)| date)
+            .collect();
         let all =
             self.by_trip.iter().flat_map(|(&trip, list)| list.iter().map(move |it| (trip, it)));
         let dated = all.flat_map(|(trip, placed)| {

@@ -11,30 +11,35 @@ impl Changes {
     pub fn new(changes: &[ServiceChange], timetable: &Timetable) -> Self {
         let mut placed = Self::default();
         for change in changes {
-            match (&change.trips, change.named_trip(timetable)) {
-                (Trips::One(..), None) => {}
-                (_, Some(dated)) => placed.place_on_trip(change, dated, timetable),
-                (trips, None) => {
-                    let is_meant = |&pattern: &PatternIdx| match trips {
-                        Trips::OfRoute(id) => {
-                            *timetable.routes[timetable.patterns[pattern].route].id == **id
-                        }
-                        _ => true,
-                    };
-                    for pattern in patterns_at(&change.kind, timetable).into_iter().filter(is_meant)
-                    {
-                        for (call, effect) in placed.effects(change, pattern, timetable) {
-                            placed
-                                .by_pattern
-                                .entry(pattern)
-                                .or_default()
-                                .push(change.placed(None, call, effect));
-                        }
-                    }
+            if let Trips::One(..) = change.trips {
+                let dates = change.dates.start().through(*change.dates.end());
+                let trips: Vec<_> =
+                    dates.filter_map(|date| change.trip_on(date, timetable)).collect();
+                for days in trips.chunk_by(|a, b| (a.trip, a.start) == (b.trip, b.start)) {
+                    let dates = days[0].date..=days[days.len() - 1].date;
+                    placed.place_on_trip(
+                        &ServiceChange { dates, ..change.clone() },
+                        days[0],
+                        timetable,
+                    );
                 }
+            } else {
+                placed.place_on_patterns(change, timetable);
             }
         }
         placed
+    }
+
+    fn place_on_patterns(&mut self, change: &ServiceChange, timetable: &Timetable) {
+        let is_meant = |&pattern: &PatternIdx| match &change.trips {
+            Trips::OfRoute(id) => *timetable.routes[timetable.patterns[pattern].route].id == **id,
+            _ => true,
+        };
+        for pattern in patterns_at(&change.kind, timetable).into_iter().filter(is_meant) {
+            for (call, effect) in self.effects(change, pattern, timetable) {
+                self.by_pattern.entry(pattern).or_default().push(change.placed(None, call, effect));
+            }
+        }
     }
 
     fn place_on_trip(&mut self, change: &ServiceChange, dated: DatedTrip, timetable: &Timetable) {
@@ -107,17 +112,22 @@ impl Changes {
                 end.map(|call| (call, Effect::Ends(None))).into_iter().collect()
             }
             ChangeKind::Detour { stop_ids, replacement_stop_ids, way } => {
-                let stops: Vec<_> =
-                    replacement_stop_ids.iter().filter_map(|id| timetable.stops.find(id)).collect();
                 let bypassed = at(stop_ids);
                 // A loop may pass the stops twice.
                 let spans = bypassed.chunk_by(|a, b| a + 1 == *b).map(|span| {
                     let (first, last) = (span[0], span[span.len() - 1]);
-                    let replacements: Vec<_> = stops
+                    let paired = replacement_stop_ids
                         .iter()
-                        .zip(first..)
-                        .map(|(&stop, call)| (stop, call.min(last)))
+                        .zip(stop_ids.iter().chain(stop_ids.last().into_iter().cycle()));
+                    let mut replacements: Vec<_> = paired
+                        .filter_map(|(id, instead_of)| {
+                            let call = span
+                                .iter()
+                                .find(|&&call| is_at(&calls[call], instead_of, timetable))?;
+                            Some((timetable.stops.find(id)?, *call))
+                        })
                         .collect();
+                    replacements.sort_by_key(|&(_, call)| call);
                     for &(stop, call) in &replacements {
                         let replaced = self.replaced.entry(stop).or_default();
                         if !replaced.contains(&(index, call)) {

@@ -68,6 +68,11 @@ impl<'a> TripChanges<'a> {
         self.effects().find_map(|(call, effect)| matches!(effect, Effect::Begins).then_some(call))
     }
 
+    /// Its first and last calls, which a short turn alters.
+    pub fn ends(self) -> [usize; 2] {
+        [self.joined_at().unwrap_or(0), self.turn().map_or(self.times.len() - 1, |(call, _)| call)]
+    }
+
     pub fn diversions(self) -> impl Iterator<Item = &'a Diversion> {
         self.effects().filter_map(|(_, effect)| match effect {
             Effect::Diverted(diversion) => Some(diversion),

@@ -27,6 +27,13 @@ pub fn early_secs(schedule: &Schedule<'_>, call: usize, leaves: UnixTime, usual_
     if schedule.trip.keeps_headway() { 0.0 } else { early_secs }
 }
 
+/// How much of the link to a call is ahead of a place. `None` if the link has yet to begin there.
+pub fn share_left(schedule: &Schedule<'_>, call: usize, from_m: f64) -> Option<f32> {
+    let [start_m, end_m] =
+        [call - 1, call].map(|it| schedule.pattern.calls[it].along_m - AT_STOP_M);
+    (from_m > start_m).then(|| ((end_m - from_m) / (end_m - start_m).max(1.0)).max(0.0) as f32)
+}
+
 /// It starts from a known time: the vehicle's latest fix, or a departure that it waits for.
 #[derive(Clone, Copy, Debug)]
 pub struct Journey {
@@ -46,18 +53,20 @@ impl Journey {
         Self { signs, ..Self::starting(start) }
     }
 
-    /// Goes on to a call: from the one before, after any hold there, or from a place beyond that.
-    pub fn travel(&mut self, schedule: &Schedule<'_>, call: usize, from_m: f64, link: &Outlook) {
-        let [start_m, end_m] =
-            [call - 1, call].map(|it| schedule.pattern.calls[it].along_m - AT_STOP_M);
-        let share = if from_m > start_m {
-            ((end_m - from_m) / (end_m - start_m).max(1.0)).max(0.0) as f32
-        } else {
+    /// Goes on to a call: from the one before, after any hold there, or over the share that is left.
+    pub fn travel(
+        &mut self,
+        schedule: &Schedule<'_>,
+        call: usize,
+        left: Option<f32>,
+        link: &Outlook,
+    ) {
+        if left.is_none() {
             let leaves = self.start + (self.usual_secs + self.signs.holding) as i64;
             self.signs.holding +=
                 link.holds * early_secs(schedule, call - 1, leaves, self.usual_secs);
-            1.0
-        };
+        }
+        let share = left.unwrap_or(1.0);
         self.usual_secs += share * (running_secs(schedule, call) + link.usual).max(0.0);
         let signs = &mut self.signs;
         signs.usual += share * link.usual;

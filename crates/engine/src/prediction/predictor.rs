@@ -6,7 +6,7 @@ use timepoint_timetable::{DatedTrip, Schedule, UnixTime};
 
 use super::carried::{self, leaves, make_times_rise};
 use super::congestion::Congestion;
-use super::journey::Journey;
+use super::journey::{Journey, share_left};
 use super::link::Outlook;
 use super::model::Model;
 use super::pace::Pace;
@@ -151,13 +151,15 @@ impl Predictor {
         let (behind, ahead) = calls.split_at_mut(calls.len() - (schedule.times.len() - first));
         let moving = under_way.filter(|it| it.arrived().is_none());
         let start = behind.last().filter(|_| moving.is_none()).map_or(now, |it| it.departure);
-        let from_m = moving.map_or(f64::MIN, Progress::abreast_m);
+        let mut from_m = moving.map(Progress::abreast_m);
         let mut journey = match under_way {
             Some(_) => Journey::starting(start),
             None => Journey::from_terminal(start, &links[0]),
         };
         for (call, live) in (first..).zip(ahead) {
-            journey.travel(schedule, call, from_m, &links[call]);
+            let left = from_m.and_then(|from_m| share_left(schedule, call, from_m));
+            from_m = left.and(from_m);
+            journey.travel(schedule, call, left, &links[call]);
             let likeliest = journey.arrive(schedule, call, &self.pace, model.weights());
             let carried = live.arrival;
             if model.is_ready() {

@@ -1,11 +1,11 @@
 //! Takes a person's service change: completes it, and refuses one that could not be what was meant.
 //! An input's changes are not checked so, since its timetable may be ahead of ours.
 
-use timepoint_engine::{ChangeKind, ServiceChange, Snapshot};
+use timepoint_engine::{COPY_REACH_SECS, ChangeKind, ServiceChange, Snapshot};
 use timepoint_timetable::{DatedTrip, ServiceDate, Timetable, UnixTime};
 
 use super::{change_alert, implied_changes};
-use crate::fields::{Document, Errors, text};
+use crate::fields::{self, Document, Errors, text};
 use crate::http::{Call, Failure};
 use crate::registry::kinds::{ALERT, SERVICE_CHANGE, TOKEN};
 use crate::registry::service_changes::{self, ids};
@@ -72,15 +72,28 @@ pub(super) fn complete(
         last_night.insert("start_date".into(), today.plus_days(-1).to_string().into());
         let trip =
             service_changes::read("", &last_night).ok().and_then(|it| it.named_trip(timetable));
-        let trip = trip
-            .filter(|&it| exists(it, snapshot) && now <= timetable.schedule(it).end() + LATE_SECS);
-        given.insert("start_date".into(), trip.map_or(today, |it| it.date).to_string().into());
+        let trip = trip.filter(|&it| {
+            snapshot.is_planned(it) && now <= timetable.schedule(it).end() + LATE_SECS
+        });
+        let mut first = trip.map_or(today, |it| it.date);
+        if !given.contains_key("trip_id")
+            && now <= today.plus_days(-1).origin(&timetable.zone) + timetable.latest_end.secs()
+        {
+            first = today.plus_days(-1);
+            given.entry("end_date").or_insert(today.to_string().into());
+        }
+        given.insert("start_date".into(), first.to_string().into());
     }
     let change = service_changes::read("", given)?;
     for (field, date) in [("start_date", change.dates.start()), ("end_date", change.dates.end())] {
         given.insert(field.into(), date.to_string().into());
     }
     match change.named_trip(timetable) {
+        Some(dated)
+            if fields::parsed(given, "start_time")?.is_some_and(|start| dated.start != start) =>
+        {
+            return Err(Errors::of("trip_id", "No such trip runs on that date, at that time."));
+        }
         Some(dated) if change.kind == ChangeKind::Add => {
             check_copy(dated, snapshot)?;
             given.insert("new_trip_id".into(), timetable.schedule(dated).trip_id().into());
@@ -89,7 +102,7 @@ pub(super) fn complete(
             if dated
                 .date
                 .through(*change.dates.end())
-                .any(|date| exists(DatedTrip { date, ..dated }, snapshot)) => {}
+                .any(|date| snapshot.is_planned(DatedTrip { date, ..dated })) => {}
         None if !given.contains_key("trip_id") => {}
         _ => return Err(Errors::of("trip_id", "No such trip runs on that date, at that time.")),
     }
@@ -117,19 +130,13 @@ pub(super) fn naming(dated: DatedTrip, timetable: &Timetable) -> Document {
     fields.into_iter().map(|(name, value)| (name.into(), value.into())).collect()
 }
 
-fn exists(dated: DatedTrip, snapshot: &Snapshot) -> bool {
-    let timetable = &snapshot.timetable;
-    timetable.runs_on(dated.trip, dated.date)
-        && timetable.trips[dated.trip].may_start_at(dated.start)
-        || snapshot.changes_to(dated).is_added()
-}
-
 fn check_ids(given: &Document, snapshot: &Snapshot) -> Result<(), Errors> {
     let timetable = &*snapshot.timetable;
     let is_platform =
         |id: &str| timetable.stops.find(id).is_some_and(|it| timetable.stops[it].is_platform());
-    let checks: [(_, _, &dyn Fn(&str) -> bool); 4] = [
-        ("stop_ids", "stop", &|id| timetable.stops.find(id).is_some()),
+    let is_stop: &dyn Fn(&str) -> bool = &|id| timetable.stops.find(id).is_some();
+    let checks = [
+        ("stop_ids", "stop", is_stop),
         ("replacement_stop_ids", "platform or stop", &is_platform),
         ("route_id", "route", &|id| timetable.routes.find(id).is_some()),
         ("vehicle_id", "vehicle", &|id| snapshot.description(id).is_some()),
@@ -154,6 +161,8 @@ fn check_copy(dated: DatedTrip, snapshot: &Snapshot) -> Result<(), Errors> {
         ("trip_id", "A trip that runs by frequency cannot be copied.")
     } else if !schedule.is_copy() || snapshot.changes_to(dated).is_added() {
         ("start_time", "The trip already starts at that time.")
+    } else if dated.start.secs() >= COPY_REACH_SECS {
+        ("start_time", "It must be before 48:00.")
     } else if !days.any(|date| timetable.runs_on(dated.trip, date)) {
         ("trip_id", "Only a trip that runs within 30 days can be copied.")
     } else {

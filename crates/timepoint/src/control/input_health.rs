@@ -23,8 +23,11 @@ pub struct InputHealth(Mutex<Tallies>);
 struct Tallies {
     /// Accepted, refused, and when the last came.
     inputs: BTreeMap<&'static str, (u64, u64, UnixTime)>,
-    refusals: IndexMap<(&'static str, Option<Arc<str>>, Refusal), (u64, UnixTime)>,
+    refusals: IndexMap<Source, (u64, UnixTime)>,
 }
+
+/// An input, a vehicle, and what was wrong.
+type Source = (&'static str, Option<Arc<str>>, Refusal);
 
 impl InputHealth {
     pub fn note(&self, input: Input, accepted: usize, refused: &[Refused], now: UnixTime) {

@@ -6,6 +6,7 @@ pub mod changes;
 mod fleet;
 pub mod implied_changes;
 pub mod input_health;
+pub mod renumbering;
 
 use crate::access::Roles;
 use crate::http::Route;

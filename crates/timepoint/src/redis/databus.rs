@@ -160,6 +160,9 @@ fn of_run(written: &Written, trip: Option<&LiveTrip>, snapshot: &Snapshot) -> Re
         ];
         Some((keys::stop_status(run.id), Record::hash(fields)))
     }));
+    records.extend(trip.and(*progress).and_then(|it| it.congestion).map(|level| {
+        (keys::congestion(run.id), Record::hash([("congestion_level", text(level.name()))]))
+    }));
     records
 }
 

@@ -68,6 +68,10 @@ pub fn stop_status(RunId(id): RunId) -> String {
     format!("run:{id}:vehicle_stop_status")
 }
 
+pub fn congestion(RunId(id): RunId) -> String {
+    format!("run:{id}:congestion_level")
+}
+
 pub fn stop_time_updates(RunId(id): RunId) -> String {
     format!("run:{id}:stop_time_updates")
 }

@@ -122,6 +122,12 @@ pub fn read(id: &str, document: &Document) -> Result<ServiceChange, Errors> {
 
 /// A field that its kind does not read would seem to narrow a change, and would not.
 pub fn check_fields(document: &Document) -> Result<(), Errors> {
+    if document.contains_key("start_time") && !document.contains_key("trip_id") {
+        return Err(Errors::of(
+            "start_time",
+            "It chooses a start of a trip_id. The hours are from_time and until_time.",
+        ));
+    }
     let takes = |fields: &str, name| fields.split(' ').any(|field| field == name);
     let (kind, own) = KINDS
         .into_iter()

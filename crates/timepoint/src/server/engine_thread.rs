@@ -10,11 +10,12 @@ use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 use timepoint_engine::{Refusal, VEHICLES_LIMIT};
-use timepoint_timetable::{Timetable, UnixTime};
+use timepoint_timetable::{ServiceDate, Timetable, UnixTime};
 use tokio::sync::oneshot;
 
 use super::hub::{Answer, Inbox, Message, QUEUE_LENGTH, Refusals};
 use super::{Desk, Hub, Input, Live, Pace, Pending, recovery};
+use crate::control::renumbering;
 use crate::inputs::contract::{Checked, Refused};
 use crate::outage::Outage;
 use crate::registry::{Edit, Registry};
@@ -262,6 +263,13 @@ impl Worker {
         if self.outage.note("store data", carried).is_none() {
             return false;
         }
+        let today = ServiceDate::at(self.desk.now.into(), &timetable.zone);
+        let follow = |edit: &mut Edit| {
+            renumbering::follow(edit, &self.desk.timetable, &mut timetable, today)
+        };
+        let followed = self.hub.registrar.edit(self.desk.now, follow).await;
+        self.outage.note("carry the service changes over", followed);
+        self.registry = self.hub.registrar.current();
         (self.desk.timetable, self.desk.version) = (Arc::new(timetable), Arc::new(version));
         if !self.rebuild().await {
             self.failure = Some(Failure::now());

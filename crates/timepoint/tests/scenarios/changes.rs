@@ -121,6 +121,19 @@ fn a_detour_moves_its_trips_to_the_replacement_stop() {
 }
 
 #[test]
+fn replacement_stops_come_in_the_order_of_each_direction() {
+    let mut s = Scenario::new(line_and_back().stops(&[("X", (500, 400)), ("Y", (1000, 400))]));
+    let detour = ChangeKind::Detour {
+        stop_ids: ids("B C"),
+        replacement_stop_ids: ids("X Y"),
+        way: Vec::new(),
+    };
+    let before = [s.at("07:55").board("ids=B"), s.board("ids=C")];
+    s.change(&[change("", detour)]);
+    assert_eq!([s.board("ids=X"), s.board("ids=Y")], before);
+}
+
+#[test]
 fn an_added_trip_is_on_boards_and_is_worked_under_its_own_id() {
     let mut s = Scenario::new(line_and_back());
     let trips = Trips::One("T1".into(), "08:30".parse().ok());

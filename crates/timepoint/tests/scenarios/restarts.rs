@@ -171,7 +171,9 @@ async fn a_restart_keeps_every_guessed_run_and_the_duties_go_on() {
     for second in 0..=SECS {
         let now = START + second;
         let mut reports = fleet.reports(now);
-        reports.iter_mut().for_each(|report| report.hints = Hints::default());
+        for report in &mut reports {
+            report.hints = Hints::default();
+        }
         steady.take(&reports, now);
         restarted.take(&reports, now);
         if second % RESTART_EVERY_SECS == 0 || second == SECS {

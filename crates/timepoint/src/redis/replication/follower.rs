@@ -183,7 +183,11 @@ impl Reader<'_> {
         }
         if news.has_side_files {
             let mut files = Files::new();
-            for name in SideFiles::NAMES {
+            let listed =
+                read_leader(self.connection.get(self.redis.key(keys::LEADER)).await?)?.side_files;
+            for name in
+                SideFiles::NAMES.into_iter().filter(|name| listed.iter().any(|it| it == name))
+            {
                 let file = timetable::read_file(
                     &self.redis.key(&keys::static_file(name)),
                     &mut self.connection,

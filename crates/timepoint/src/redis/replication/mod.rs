@@ -27,6 +27,7 @@ struct Leader {
     format: u32,
     epoch: u32,
     timetable: timetable::Label,
+    side_files: Vec<String>,
     clock: Clock,
     policy: RiderPolicy,
 }

@@ -21,7 +21,10 @@ const HEARTBEAT: Duration = Duration::from_millis(500);
 const ANNOUNCEMENTS_KEPT: usize = 100;
 
 #[derive(Default)]
-pub struct Publisher(Option<Written>);
+pub struct Publisher {
+    written: Option<Written>,
+    files: timetable::WrittenFiles,
+}
 
 struct Written {
     place: Place,
@@ -41,7 +44,7 @@ impl Publisher {
         changes: &mut Changes,
     ) -> anyhow::Result<()> {
         if self
-            .0
+            .written
             .as_ref()
             .is_some_and(|it| Arc::ptr_eq(&it.snapshot.timetable, &snapshot.timetable))
         {
@@ -50,10 +53,15 @@ impl Publisher {
         let own = [keys::LEADER, keys::NEWS, keys::VEHICLES, keys::TRIPS, keys::RESOURCES];
         let own = own.map(|key| changes.claim(key));
         changes.commands().unlink(&own);
-        self.0 = Some(Written {
+        self.written = Some(Written {
             place: Place { epoch: getrandom::u32()?, serial: 0 },
             announced: None,
-            label: timetable::write(&live.version(), &snapshot.timetable, changes)?,
+            label: timetable::write(
+                &live.version(),
+                &snapshot.timetable,
+                &mut self.files,
+                changes,
+            )?,
             snapshot: Arc::new(Snapshot::new(snapshot.timetable.clone())),
             registry: Arc::default(),
             side: None,
@@ -69,7 +77,7 @@ impl Publisher {
         live: &Live,
         changes: &mut Changes,
     ) -> anyhow::Result<bool> {
-        let Some(written) = &mut self.0 else { return Ok(false) };
+        let Some(written) = &mut self.written else { return Ok(false) };
         let (before, policy) = (
             std::mem::replace(&mut written.snapshot, snapshot.clone()),
             front.access.rider_policy(),
@@ -100,7 +108,7 @@ impl Publisher {
         news.has_side_files =
             written.side.replace(side.clone()).is_none_or(|it| !Arc::ptr_eq(&it, &side));
         for name in SideFiles::NAMES.into_iter().filter(|_| news.has_side_files) {
-            timetable::write_file(&keys::static_file(name), side.files.get(name), changes);
+            self.files.replace(&keys::static_file(name), side.files.get(name), changes);
         }
 
         match written.announced {
@@ -113,8 +121,14 @@ impl Publisher {
         }
         (written.place, written.announced) = (written.place.next(), Some(Instant::now()));
         let (place, timetable) = (written.place, written.label.clone());
-        let leader =
-            Leader { format: FORMAT, epoch: place.epoch, timetable, clock: live.clock(), policy };
+        let leader = Leader {
+            format: FORMAT,
+            epoch: place.epoch,
+            timetable,
+            clock: live.clock(),
+            side_files: side.files.keys().map(|&name| name.into()).collect(),
+            policy,
+        };
         let [leader_key, news_key] = [keys::LEADER, keys::NEWS].map(|key| changes.key(key));
         changes.commands().set(leader_key, serde_json::to_vec(&leader)?);
         changes.commands().cmd("XADD").arg(news_key).arg(("MAXLEN", ANNOUNCEMENTS_KEPT, "*"));

@@ -14,7 +14,7 @@ use crate::server::{Hub, Question};
 
 /// A question is put again after each wait, for longer than a takeover takes.
 const WAIT_SECS: f64 = 2.0;
-const TRIES: usize = 7;
+const PATIENCE: Duration = Duration::from_secs(14);
 const KEPT_SECS: i64 = 5;
 /// Past this many, the oldest go unanswered.
 const QUESTIONS_LIMIT: isize = 1000;
@@ -22,12 +22,18 @@ const QUESTIONS_LIMIT: isize = 1000;
 static ASKING: Semaphore = Semaphore::const_new(32);
 
 pub async fn ask(redis: &Redis, question: &Question) -> anyhow::Result<Value> {
+    tokio::time::timeout(PATIENCE, keep_asking(redis, question))
+        .await
+        .context("it does not answer")?
+}
+
+async fn keep_asking(redis: &Redis, question: &Question) -> anyhow::Result<Value> {
     let _turn = ASKING.acquire().await?;
     let (mut connection, number) = (redis.connect().await?, getrandom::u64()?);
     let (list, json) = (redis.key(keys::QUESTIONS), serde_json::to_vec(&(number, question))?);
     let mut put = redis::pipe();
     put.atomic().rpush(&list, json).ltrim(&list, -QUESTIONS_LIMIT, -1).expire(&list, KEPT_SECS);
-    for _ in 0..TRIES {
+    loop {
         put.exec_async(&mut connection).await?;
         let answer: Option<((), Vec<u8>)> =
             connection.blpop(redis.key(&keys::answer(number)), WAIT_SECS).await?;
@@ -35,7 +41,6 @@ pub async fn ask(redis: &Redis, question: &Question) -> anyhow::Result<Value> {
             return serde_json::from_slice::<Option<_>>(&json)?.context("its store has failed");
         }
     }
-    anyhow::bail!("it does not answer")
 }
 
 /// The mirror already logs a Redis that fails.

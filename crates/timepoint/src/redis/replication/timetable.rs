@@ -1,6 +1,7 @@
 //! The timetable's way to a replica: its files as they were published, and the trips that it has
 //! taken over from an earlier one.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::{Context, ensure};
@@ -28,6 +29,7 @@ pub struct Label {
     id: String,
     /// Of all three keys.
     sha256: String,
+    has_runs: bool,
     encoding: Option<String>,
     guaranteed_wait: u32,
 }
@@ -49,14 +51,19 @@ fn sha256(files: &[Option<Bytes>]) -> String {
 pub fn write(
     version: &Version,
     timetable: &Timetable,
+    written: &mut WrittenFiles,
     changes: &mut Changes,
 ) -> anyhow::Result<Label> {
     let retired = serde_json::to_vec(&timetable.retirees())?;
     let files = [Some(version.zip.clone()), version.runs.clone(), Some(retired.into())];
-    file_keys().iter().zip(&files).for_each(|(key, file)| write_file(key, file.as_ref(), changes));
+    file_keys()
+        .iter()
+        .zip(&files)
+        .for_each(|(key, file)| written.replace(key, file.as_ref(), changes));
     Ok(Label {
         id: version.id.clone(),
         sha256: sha256(&files),
+        has_runs: version.runs.is_some(),
         encoding: version.reading.text.encoding.map(|it| it.name().into()),
         guaranteed_wait: version.reading.guaranteed_wait,
     })
@@ -68,8 +75,12 @@ pub async fn read(
     connection: &mut MultiplexedConnection,
 ) -> anyhow::Result<(Arc<Version>, Arc<Timetable>)> {
     let mut files = [None, None, None];
-    for (key, file) in file_keys().iter().zip(&mut files) {
-        *file = read_file(&redis.key(key), connection).await?;
+    for ((key, file), is_ours) in
+        file_keys().iter().zip(&mut files).zip([true, label.has_runs, true])
+    {
+        if is_ours {
+            *file = read_file(&redis.key(key), connection).await?;
+        }
     }
     ensure!(block_in_place(|| sha256(&files)) == label.sha256, "the timetable there is not whole");
     let [zip, runs, retired] = files;
@@ -82,13 +93,25 @@ pub async fn read(
     Ok((Arc::new(version), Arc::new(timetable)))
 }
 
-pub fn write_file(key: &str, file: Option<&Bytes>, changes: &mut Changes) {
-    let Some(file) = file else { return changes.delete(key) };
-    let key = changes.claim(key);
-    changes.commands().set(&key, "");
-    for piece in file.chunks(PIECE_BYTES) {
-        changes.commands().append(&key, piece);
-        changes.end_transaction();
+/// The keys of the files that we have written. Another program may use the same names for those that we lack.
+#[derive(Default)]
+pub struct WrittenFiles(BTreeSet<String>);
+
+impl WrittenFiles {
+    pub fn replace(&mut self, key: &str, file: Option<&Bytes>, changes: &mut Changes) {
+        let Some(file) = file else {
+            if self.0.remove(key) {
+                changes.delete(key);
+            }
+            return;
+        };
+        self.0.insert(key.into());
+        let key = changes.claim(key);
+        changes.commands().set(&key, "");
+        for piece in file.chunks(PIECE_BYTES) {
+            changes.commands().append(&key, piece);
+            changes.end_transaction();
+        }
     }
 }
 
