@@ -43,6 +43,7 @@ impl Work {
         {
             self.dismiss(seen.time, timetable, context);
         }
+        self.set_aside.take_if(|trip| Some(*trip) == assigned);
         self.orders.assigned = assigned.or(self.orders.assigned);
         let (reason, ended) =
             self.follow(ordered.as_ref().unwrap_or(hints), seen, timetable, context);

@@ -113,7 +113,8 @@ impl Work {
             self.guesser.scope.take(hints, timetable);
             let verdict =
                 self.guesser.weigh(self.run.as_ref(), &self.finished, seen, timetable, context);
-            if let Some(verdict) = verdict {
+            // A dispatcher's order stands, wherever the vehicle goes.
+            if let Some(verdict) = verdict.filter(|_| self.grounds != Reason::SignedOn) {
                 let left = self.accept(verdict, seen.time, timetable, context);
                 return (self.grounds, ended.or(left));
             }

@@ -35,7 +35,7 @@ fn turn_at_c() -> ServiceChange {
     )
 }
 
-fn order(is_assigned: bool, vehicle_id: &str, trip_id: &str) -> ServiceChange {
+pub fn order(is_assigned: bool, vehicle_id: &str, trip_id: &str) -> ServiceChange {
     let vehicle_id = vehicle_id.into();
     change(
         trip_id,

@@ -4,6 +4,7 @@ use insta::assert_snapshot;
 use serde_json::json;
 use timepoint_engine::lifecycle::{Actor, RunEvent};
 
+use crate::changes::order;
 use crate::scenario::Scenario;
 use crate::tiny_feed::{Place, TinyFeed, square};
 
@@ -291,4 +292,12 @@ fn a_bus_whose_run_a_dispatcher_ends_gets_no_other_until_it_starts_one() {
     (5125, 0) T2 In Progress, matched_by_movement
     (5000, 0) T2 In Progress, on_route
     ");
+}
+
+#[test]
+fn a_dispatchers_assignment_replaces_a_guess_and_is_never_set_aside() {
+    let mut s = unnamed(town(), "07:59");
+    work(&mut s, &[(0, 0), (0, 1000)]);
+    s.change(&[order(true, "V1", "T3")]);
+    assert_snapshot!(changes(&mut s, &way(&[(0, 1000), (0, 5500)], STEP_M)), @"(0, 1125) T3 Tracking, approaching");
 }
