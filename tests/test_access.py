@@ -90,7 +90,6 @@ WHO_MAY = {
     "GET /api/stop-status/": STAFF,
     "GET /api/occupancy/": STAFF,
     "GET /api/congestion/": STAFF,
-    "GET /api/assignments/": STAFF,
     "GET /api/attention/": STAFF,
     "GET /api/fleet/": STAFF,
     "GET /api/input-health/": STAFF,

@@ -24,13 +24,13 @@ def test_bare_trackers_give_valid_feeds_and_dispatchers_are_told_why(serve, gtfs
     edition = [server.get(f"/feed/realtime/{name}.pb").content for name in names]
     assert validate(gtfs, [edition]) == {}
 
-    rows = server.api("GET", "assignments/")
-    assert [(row["vehicle_id"], row["trip_id"], row["reason"]) for row in rows] == [
+    rows = server.api("GET", "fleet/")
+    assert [(row["vehicle_id"], row["trip_id"], row["reason_code"]) for row in rows] == [
         ("V1", "T1", "matched_by_movement"),
         ("V2", None, "out_of_service"),
         ("V3", None, "trip_unclear"),
     ]
-    assert rows[0]["explanation"] == "Its path and timing fit this trip best."
+    assert rows[0]["reason"] == "Its path and timing fit this trip best."
 
 
 def test_a_guessed_run_outlasts_a_restart_and_a_new_timetable(serve, gtfs):

@@ -113,7 +113,7 @@ impl Leadership {
     }
 
     pub fn has_bid(&self, trip: DatedTrip) -> bool {
-        self.bids.contains_key(&trip)
+        self.leader(trip).is_some()
     }
 
     pub fn tick(&mut self, now: UnixTime, snapshot: &mut Snapshot) {

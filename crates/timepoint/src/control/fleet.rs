@@ -26,10 +26,11 @@ fn vehicle(vehicle: &LiveVehicle, snapshot: &Snapshot) -> Value {
         "timestamp": iso(vehicle.timestamp.timestamp(), &timetable.zone),
         "run_id": run.map(|run| run.id),
         "state": run.map(|run| run.state.name()),
-        "route_id": schedule.map(|it| &timetable.route_of(it.trip).id),
+        "route_id": schedule.map(|it| it.pattern.route).or(vehicle.route).map(|it| &timetable.routes[it].id),
         "trip_id": schedule.map(|it| it.trip_id()),
         "delay_secs": run.and_then(|run| run.delay_secs),
         "operator_id": snapshot.driver_of(&vehicle.id),
+        "reason_code": vehicle.grounds.name(),
         "reason": vehicle.grounds.explanation(),
     })
 }

@@ -2,7 +2,7 @@
 //! document, so that none of them can miss a route.
 
 mod accuracy;
-mod assignments;
+
 mod call;
 mod credentials;
 mod editions;

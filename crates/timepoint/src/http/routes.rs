@@ -2,7 +2,7 @@
 
 use axum::http::StatusCode;
 
-use super::{Route, accuracy, assignments, feeds, openapi, operations, telemetry, websocket};
+use super::{Route, accuracy, feeds, openapi, operations, telemetry, websocket};
 use crate::access::Roles;
 use crate::{control, databus, golemio, performance};
 
@@ -37,12 +37,6 @@ pub fn all() -> Vec<Route> {
         )
         .open_to(Roles::STAFF),
         Route::new("POST /api/timetable/reload/", "Fetch the timetable now", operations::reload),
-        Route::new(
-            "GET /api/assignments/",
-            "Each vehicle's trip, or its lack of one, and why",
-            assignments::list,
-        )
-        .open_to(Roles::STAFF),
         Route::new("POST /api/telemetry/", "Send an array of reports", telemetry::batch)
             .open_to(Roles::REPORTERS)
             .bulk("application/json"),

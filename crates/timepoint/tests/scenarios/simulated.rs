@@ -72,6 +72,7 @@ fn with_lost_fixes_and_no_bearings_every_trip_completes_with_each_call_visited_o
                         );
                         completed += 1;
                     }
+                    EventKind::Scored { .. } => {}
                     _ => assert!(!visits.contains_key(&event.run), "seed {seed}: {event:?}"),
                 }
             }
