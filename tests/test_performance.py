@@ -289,3 +289,15 @@ for it in truth.journeys(pathlib.Path(sys.argv[1])):
     print(f"hindsight: {true_pct:.1f}% of {len(delays)}; reported: {row}")
     assert row["arrivals"] >= 0.9 * len(delays)
     assert row["on_time_pct"] == pytest.approx(true_pct, abs=2)
+
+
+def test_spare_laps_do_not_make_up_for_those_missed_hours_before(serve, gtfs):
+    files = tiny_feed.files()
+    del files["trips.txt"][2], files["stop_times.txt"][6:]
+    files["frequencies.txt"] = ["trip_id,start_time,end_time,headway_secs", "T1,6:00,9:00,1800"]
+    tiny_feed.write(gtfs, files)
+    server = serve(now="09:20:00")
+    laps = [morning.fixes(0, 480 * lap, f"V{lap}") for lap in range(6)]
+    morning.drive(server, *[[it | {"trip_id": "T1"} for it in lap] for lap in laps])
+    rows = server.api("GET", "reports/service-delivered/?by=hour")
+    assert [(int(it["key"]), it["delivered"]) for it in rows][::2] == [(6, 0), (8, 2)]

@@ -7,6 +7,7 @@ import re
 import resource
 import sqlite3
 import sys
+from datetime import datetime
 
 import pytest
 
@@ -223,3 +224,24 @@ def test_trackers_that_name_no_trip_teach_the_model_and_are_told_by_it(gtfs, tmp
     _, rows = replay(gtfs, record(tmp_path / "months.csv", reports))
     [at_d] = [row for row in rows if re.match(f"{at('08:06:00')},V1,T1,.*,E,", row)]
     assert at("08:10:00") < int(at_d.split(",")[7]) <= at("08:11:00")
+
+
+@pytest.mark.parametrize("edit", ["a holiday trip is added", "its own trip is removed"])
+def test_a_new_timetable_leaves_an_unchanged_trips_times_alone(serve, recording, gtfs, edit):
+    def leaves():
+        [row] = [it for it in server.board("D") if it["trip"]["id"] == "T1"]
+        return datetime.fromisoformat(row["departure_timestamp"]["predicted"]).timestamp()
+
+    server, files = serve("--learn-from", recording, now="08:01:00"), tiny_feed.files()
+    server.report(*[fix(125 * it, f"08:0{it // 2}:{it % 2 * 3}0", trip_id="T1") for it in range(3)])
+    before = leaves()
+    if "holiday" in edit:
+        files["calendar.txt"].append("holiday,1,1,1,1,1,1,1,20241225,20241225")
+        files["trips.txt"].append("X,R1,holiday,0,out,,East")
+        calls = [(f"17:{4 * number:02}:00", stop, number) for number, stop in enumerate("ABCDE")]
+        files["stop_times.txt"] += [f"X,{time},{time},{stop},{it}" for time, stop, it in calls]
+    else:
+        del files["trips.txt"][1], files["stop_times.txt"][1:6]
+    tiny_feed.write(gtfs, files)
+    server.api("POST", "timetable/reload/")
+    assert leaves() == pytest.approx(before, abs=20)

@@ -206,6 +206,9 @@ def test_golemios_departure_cache_follows(serve, redis):
     eventually(lambda: trips("D") == [(None, None)] and trips("B")[0] == ("T1", "Stop C"))
     agency.api("DELETE", f"service-changes/{made['id']}/", 204)
     eventually(lambda: len(trips("D")) == 2)
+    copy = change(agency, **KINDS[4])["new_trip_id"]
+    eventually(lambda: redis.client.exists(f"gtfsTripStopsCache:{copy}"))
+    assert (copy, "East") in trips("D")
 
 
 def test_a_change_that_cannot_be_meant_is_refused_by_its_field(agency):

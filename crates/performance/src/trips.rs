@@ -50,18 +50,20 @@ impl Sheet {
             if !self.join(&mut trips, run, |trip| trip.id == run.trip_id)
                 && !self.join(&mut trips, run, is_renamed)
             {
-                // A trip that keeps a headway starts when it will, and stands for the nearest.
-                let nearest = (0..trips.len())
-                    .filter(|&it| plan.keeps_headway && trips[it].id == run.trip_id)
-                    .filter(|&it| trips[it].runs.is_empty())
+                // A trip that keeps a headway starts when it will, and stands for the one before or after.
+                let later = trips.partition_point(|it| it.start <= start);
+                let is_slot = |&it: &usize| trips[it].is_planned && trips[it].id == run.trip_id;
+                let around = [(0..later).rfind(is_slot), (later..trips.len()).find(is_slot)];
+                let nearest = around.into_iter().flatten()
+                    .filter(|&it| plan.keeps_headway && trips[it].runs.is_empty())
                     .min_by_key(|&it| (trips[it].start - start).abs());
-                let (id, runs) = (&*run.trip_id, vec![run]);
+let (id, runs) = (&*run.trip_id, vec![run]);
                 let added = Trip { id, start, plan, is_planned: false, is_cancelled: false, runs };
                 match nearest {
                     Some(place) => {
                         trips[place] = Trip { start: trips[place].start, is_planned: true, ..added }
                     }
-                    None => trips.insert(trips.partition_point(|it| it.start <= start), added),
+                    None => trips.insert(later, added),
                 }
             }
         }

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use bypasses::{Bypass, Bypasses};
+pub use spacing::{BUNCHED_UNDER, GAPPED_FROM};
 use timepoint_timetable::{DatedTrip, Schedule, UnixTime};
 
 use crate::lifecycle::RunState;

@@ -7,9 +7,9 @@ use crate::{LiveTrip, Snapshot, Stage};
 
 /// Riders turn up without a timetable for service this frequent, so its spacing matters to them.
 const FREQUENT_SECS: i64 = 15 * 60;
-/// Of the planned headway.
-const BUNCHED_SHARE: f64 = 0.25;
-const GAPPED_SHARE: f64 = 2.0;
+/// Shares of the planned headway, in percent.
+pub const BUNCHED_UNDER: i64 = 25;
+pub const GAPPED_FROM: i64 = 200;
 /// However short the headway, a gap has to be this much longer to be worth a dispatcher's time.
 const NOTICEABLE_SECS: i64 = 5 * 60;
 
@@ -53,12 +53,12 @@ fn planned_secs(ahead: &Schedule<'_>, behind: &Schedule<'_>) -> Option<i64> {
 fn judge(ahead: &LiveTrip, behind: &LiveTrip, planned_secs: i64) -> Option<(Trouble, i64)> {
     let secs =
         (behind.call(behind.next_call)?.arrival - ahead.call(behind.next_call)?.arrival).abs();
-    let share = secs as f64 / planned_secs.min(FREQUENT_SECS) as f64;
-    let is_gap = share >= GAPPED_SHARE
+    let share = 100 * secs / planned_secs.min(FREQUENT_SECS);
+    let is_gap = share >= GAPPED_FROM
         && planned_secs <= FREQUENT_SECS
         && secs - planned_secs >= NOTICEABLE_SECS;
     match share {
-        ..BUNCHED_SHARE => Some((Trouble::Bunched, secs)),
+        ..BUNCHED_UNDER => Some((Trouble::Bunched, secs)),
         _ => is_gap.then_some((Trouble::Gapped, secs)),
     }
 }

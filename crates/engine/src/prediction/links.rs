@@ -13,6 +13,7 @@ use super::link::{Holding, Hour, Link, Outlook, Pass, Surprise};
 const TIMEPOINT_HOLDS: f32 = 0.25;
 /// The network's habits follow about this many of the latest passes.
 const HABIT_MEMORY_PASSES: f32 = 100_000.0;
+const YEAR_DAYS: usize = 366;
 
 #[derive(Debug)]
 pub struct Links {
@@ -28,8 +29,8 @@ pub struct Links {
 #[derive(Debug)]
 struct Plan {
     stops: [StopIdx; 2],
-    trips: u32,
-    total_secs: i64,
+    /// Each trip counts once for each day that it runs, so that a holiday's hardly count.
+trips: i64, total_secs: i64,
 }
 
 impl Plan {
@@ -60,12 +61,17 @@ impl Links {
             (0..pattern.calls.len()).map(|call| place_of(ends(call))).collect()
         });
         let places: Vec<Box<[u32]>> = patterns.collect();
-        for trip in timetable.trips.iter().filter(|trip| !trip.is_retired) {
+        let days = timetable.services.iter().map(|service| {
+            let dates = service.days().into_iter().flat_map(|it| it.start().through(*it.end()));
+            dates.take(YEAR_DAYS).filter(|&date| service.runs_on(date)).count() as i64
+        });
+        let days: Vec<_> = days.collect();
+        for trip in timetable.trips.iter() {
+            let days = days[trip.service.index()];
             let times = timetable.timings[trip.timing].windows(2);
             for (&place, times) in places[trip.pattern.index()][1..].iter().zip(times) {
                 let plan = &mut plans[place as usize];
-                plan.trips += 1;
-                plan.total_secs += i64::from(times[1].arrival - times[0].departure);
+                plan.trips += days; plan.total_secs += days * i64::from(times[1].arrival - times[0].departure);
             }
         }
         let learned = vec![Link::default(); plans.len()];

@@ -1,13 +1,12 @@
 //! The gaps between one route's vehicles at a stop, and what they cost riders in waiting.
 
+use timepoint_engine::attention::{BUNCHED_UNDER, GAPPED_FROM};
+
 use serde_json::Value;
 use timepoint_timetable::UnixTime;
 
 use super::{Measure, RouteDay, decimal, mean, percent};
 
-/// Shares of the scheduled headway, in percent.
-const BUNCHED_UNDER: i64 = 25;
-const GAPPED_FROM: i64 = 200;
 /// A longer gap in the timetable is a break in service, which nobody waits through.
 const LONGEST_SECS: i64 = 3600;
 

@@ -4,7 +4,9 @@ use insta::assert_snapshot;
 use serde_json::json;
 use timepoint_engine::lifecycle::{Actor, RunEvent};
 
-use crate::changes::order;
+use timepoint_engine::{ChangeKind, ServiceChange, Trips};
+
+use crate::changes::{change, order};
 use crate::scenario::Scenario;
 use crate::tiny_feed::{Place, TinyFeed, square};
 
@@ -292,6 +294,21 @@ fn a_bus_whose_run_a_dispatcher_ends_gets_no_other_until_it_starts_one() {
     (5125, 0) T2 In Progress, matched_by_movement
     (5000, 0) T2 In Progress, on_route
     ");
+}
+
+#[test]
+fn the_search_takes_in_added_trips_and_gives_up_cancelled_ones() {
+    let (mut s, places) = (unnamed(town(), "07:59"), way(&[(0, 0), (2000, 0)], STEP_M));
+    changes(&mut s, &[(0, 0), (0, 0), places[0]]);
+    s.change(&[change("T1", ChangeKind::Cancel)]);
+    changes(&mut s, &places[1..]);
+    assert!(!s.histories().contains("T1"), "{}", s.histories());
+
+    let mut s = Scenario::new(crate::tiny_feed::line());
+    let trips = Trips::One("T1".into(), "10:00".parse().ok());
+    s.at("09:59").sender("V1", "").change(&[ServiceChange { trips, ..change("T1", ChangeKind::Add) }]);
+    let lines = s.drive(60, &[(0, 0), (250, 0), (500, 0), (750, 0), (1000, 0), (1250, 0)]);
+    assert!(lines.contains("T1~100000 In Progress"), "{lines}");
 }
 
 #[test]

@@ -26,6 +26,13 @@ pub fn current(scene: Scene<'_>) -> BTreeSet<TripIdx> {
     trips
 }
 
+/// The added trips of the same hours, each with the trip that it copies.
+pub fn added(scene: Scene<'_>) -> Vec<(String, TripIdx)> {
+    let period = scene.now - PAST_SECS..=scene.now + AHEAD_SECS;
+    let named = scene.snapshot.changes.named_trips(scene.timetable(), &period).into_iter();
+    named.filter(Schedule::is_copy).map(|it| (it.trip_id().into(), it.dated.trip)).collect()
+}
+
 pub fn stops(trip: TripIdx, timetable: &Timetable) -> Json {
     let stops = list(&timetable.patterns[timetable.trips[trip].pattern].calls, |call| {
         let stop = &timetable.stops[call.stop];
