@@ -1,4 +1,7 @@
 FROM rust:1.95-bookworm AS build
+# The web console is built with npm, and Debian's Node.js is too old for it.
+COPY --from=node:22-bookworm-slim /usr/local /opt/node
+ENV PATH=/opt/node/bin:$PATH
 WORKDIR /source
 COPY . .
 RUN cargo install --locked --path crates/timepoint --root /built

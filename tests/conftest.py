@@ -4,7 +4,9 @@ import threading
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import sync_playwright
 
+import browser
 import tiny_feed
 from agency import Agency
 from server import ROOT, SETTINGS, TOKEN, Server
@@ -78,6 +80,10 @@ def site(tmp_path):
         def __init__(self, *arguments):
             super().__init__(*arguments, directory=folder)
 
+        def end_headers(self):
+            self.send_header("Access-Control-Allow-Origin", "*")
+            super().end_headers()
+
         def log_request(self, code="-", _size="-"):
             site.statuses.append(int(code))
 
@@ -100,3 +106,17 @@ def reference():
     if not named and not (folder / "data").is_dir():
         pytest.skip(f"there is no real data in {folder}; REFERENCE_DATA names another folder")
     return folder
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    with sync_playwright() as playwright, browser.launch(playwright) as chromium:
+        yield chromium
+
+
+@pytest.fixture
+def visit(chromium, start):
+    """Opens a server's page. It depends on `start`, so that pages close before their servers."""
+    yield (visitor := browser.Visitor(chromium))
+    visitor.close()
+    assert visitor.problems == []

@@ -32,7 +32,7 @@ def expect(reply, status):
 
 def environment(extra=None):
     inherited = {k: v for k, v in os.environ.items() if not k.startswith("TIMEPOINT_")}
-    return inherited | SETTINGS | (extra or {})
+    return inherited | {"TIMEPOINT_STREETS": "off"} | SETTINGS | (extra or {})
 
 
 def run(*arguments, env=None, cwd=None):

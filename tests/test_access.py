@@ -50,6 +50,16 @@ def resource(name, readers, writes=("POST", "PUT", "PATCH", "DELETE"), writers=A
 
 WHO_MAY = {
     "GET /": EVERYBODY,
+    "GET /driver": EVERYBODY,
+    "GET /assets/{file}": EVERYBODY,
+    "GET /console/site": EVERYBODY,
+    "GET /console/network": RIDERS,
+    "GET /console/trips": RIDERS,
+    "GET /board/{id}": RIDERS,
+    "GET /board/{id}/stream": RIDERS,
+    "GET /api/session/": ROLES,
+    "DELETE /api/session/": ROLES,
+    "POST /api/demo-login/": EVERYBODY,
     "GET /health": EVERYBODY,
     "GET /ready": EVERYBODY,
     "GET /metrics": EVERYBODY,
@@ -138,7 +148,7 @@ def test_every_route_with_every_role_and_with_none(agency):
             for spelling in {path, path.rstrip("/") or "/"}:
                 status = status_of(agency.server, method, spelling, token)
                 if role in allowed:
-                    assert status in {200, 400, 404, 422, 426}, (role, method, path)
+                    assert status in {200, 204, 400, 404, 422, 426}, (role, method, path)
                 else:
                     assert status == (403 if role else 401), (role, method, path)
     assert agency.api("GET", "routes/", 401, "unknown") == {"detail": "Invalid token."}

@@ -40,7 +40,8 @@ def test_the_town_needs_no_file_and_every_address_that_it_prints_works(start, tm
     pages = [url for url in re.findall(r"http://\S+", server.banner) if "telemetry" not in url]
     replies = [server.http.get(url, timeout=30) for url in pages]
     assert {reply.status_code for reply in replies} == {200}
-    assert any(row["delay"]["is_available"] for row in replies[0].json()["departures"])
+    [board] = [reply.json() for reply in replies if "departureboards" in reply.url]
+    assert any(row["delay"]["is_available"] for row in board["departures"])
     assert not (tmp_path / "timepoint-data").exists()
 
 

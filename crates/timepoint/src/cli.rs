@@ -10,6 +10,7 @@ use ipnet::IpNet;
 use timepoint_timetable::table::Encoding;
 
 use crate::access::Role;
+use crate::console::Streets;
 use crate::inputs::contract;
 use crate::server::StartTime;
 use crate::settings_file;
@@ -137,6 +138,11 @@ pub struct ServerOptions {
     /// The most requests a minute that one caller may make for those
     #[arg(long, value_name = "N")]
     pub rate_limit: Option<NonZeroU32>,
+    /// A map style with streets for the console, and another for its dark theme; or off
+    #[arg(long, value_name = "URL[,URL]")]
+    pub streets: Option<Streets>,
+    #[arg(skip)]
+    pub is_demo: bool,
     /// A PEM certificate chain, to serve HTTP and MQTT over TLS as well
     #[arg(long, value_name = "FILE")]
     pub tls_cert: Option<PathBuf>,

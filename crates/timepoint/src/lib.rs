@@ -3,6 +3,7 @@
 mod access;
 mod cli;
 mod commands;
+mod console;
 mod control;
 mod databus;
 mod fetch;

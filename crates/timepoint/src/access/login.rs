@@ -148,7 +148,7 @@ fn role(operator: &Document) -> Option<Role> {
     roles.into_iter().find(|(field, _)| flag(operator, field)).map(|(_, role)| role)
 }
 
-fn add_sign_in(
+pub fn add_sign_in(
     edit: &mut Edit,
     operator_id: &str,
     role: Role,

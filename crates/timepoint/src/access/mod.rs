@@ -8,7 +8,7 @@ pub mod tokens;
 use std::sync::Arc;
 
 use arc_swap::ArcSwapOption;
-pub use login::{LoginError, Logins};
+pub use login::{LoginError, Logins, add_sign_in};
 pub use rate_limit::Caller;
 use rate_limit::RateLimit;
 pub use role::{Role, Roles};

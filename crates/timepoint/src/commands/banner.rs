@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::net::SocketAddr;
 
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Url;
 use timepoint_timetable::Timetable;
 
@@ -53,11 +54,16 @@ fn print_around(rest: &str, http: SocketAddr, live: &Live) -> anyhow::Result<()>
     let (routes, stops, trips) =
         (timetable.routes.len(), timetable.stops.len(), timetable.trips.len());
     let board = format!("http://{http}/v2/pid/departureboards");
-    let board = Url::parse_with_params(&board, [("ids", busiest_stop(timetable))])?;
+    let stop = busiest_stop(timetable);
+    let board = Url::parse_with_params(&board, [("ids", stop)])?;
+    let display = utf8_percent_encode(stop, NON_ALPHANUMERIC);
     let time = now.timestamp().to_zoned_datetime(timetable.zone.clone());
     write!(
         io::stdout(),
         "Timepoint is serving {routes} routes, {stops} stops and {trips} trips. Its clock says {}.
+
+  Console       http://{http}/
+  Stop display  http://{http}/board/{display}
 
   Departures    {board}
   Map layer     http://{http}/v2/public/vehiclepositions

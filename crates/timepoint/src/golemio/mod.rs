@@ -13,9 +13,11 @@ pub mod tcp;
 mod telmax;
 mod xml;
 
+pub use answers::look;
 use answers::{Caching, LIVE, STATIC};
 use axum::http::StatusCode;
 pub use moment::Moment;
+pub use streams::board_stream;
 use timepoint_views::golemio::{self as views, lookups};
 
 use crate::access::Roles;

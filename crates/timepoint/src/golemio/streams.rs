@@ -33,6 +33,14 @@ static STREAMS: Semaphore = Semaphore::const_new(20_000);
 type Event = (&'static str, Vec<u8>);
 
 pub async fn board(call: Call) -> Reply {
+    board_stream(call, |json, _| Ok(json))
+}
+
+/// `format` makes an event's JSON from a board's.
+pub fn board_stream(
+    call: Call,
+    format: impl Fn(Vec<u8>, Scene<'_>) -> views::Reply + Send + 'static,
+) -> Reply {
     // A weak pointer keeps the address from being reused, and not the timetable in memory.
     let (mut timetable, mut stops, mut stamp, mut sent) =
         (Weak::new(), Vec::new(), None, Vec::new());
@@ -48,7 +56,7 @@ pub async fn board(call: Call) -> Reply {
         if stamp.replace(now) == Some(now) {
             return Ok(None);
         }
-        let json = views::departure_board(scene, request)?;
+        let json = format(views::departure_board(scene, request)?, scene)?;
         Ok((json != sent).then(|| {
             sent.clone_from(&json);
             ("board", json)

@@ -22,6 +22,7 @@ use std::time::Duration;
 use axum::Router;
 use axum::http::{HeaderName, Request, StatusCode, Uri, header};
 pub use call::{Call, Failure, Reply, json};
+pub use credentials::is_local;
 pub use editions::Editions;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;

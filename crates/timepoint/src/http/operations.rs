@@ -8,23 +8,6 @@ use timepoint_store::TimetableRecord;
 use super::{Call, Failure, Office, Reply};
 use crate::timetables::Keeper;
 
-const INDEX: &str = concat!(
-    "Timepoint ",
-    env!("CARGO_PKG_VERSION"),
-    "
-
-GET  /v2/pid/departureboards?ids=STOP_ID
-GET  /feed/realtime/trip_updates.pb       (or .json)
-GET  /feed/realtime/vehicle_positions.pb  (or .json)
-POST /api/telemetry/
-GET  /openapi.json                        (every route)
-"
-);
-
-pub async fn index(_: Call) -> Reply {
-    Ok(INDEX.into_response())
-}
-
 pub async fn health(_: Call) -> Reply {
     Ok("alive\n".into_response())
 }

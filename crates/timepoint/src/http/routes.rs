@@ -4,7 +4,7 @@ use axum::http::StatusCode;
 
 use super::{Route, accuracy, feeds, openapi, operations, telemetry, websocket};
 use crate::access::Roles;
-use crate::{control, databus, golemio, performance};
+use crate::{console, control, databus, golemio, performance};
 
 pub fn all() -> Vec<Route> {
     let feed = "A GTFS-Realtime feed: vehicle_positions, trip_updates, alerts, pid_feed or pid_display_alerts, with .pb or .json";
@@ -13,7 +13,6 @@ pub fn all() -> Vec<Route> {
         Route::new(line, summary, telemetry::tracker).open_to(Roles::REPORTERS).token_in_url()
     };
     let mut routes = vec![
-        Route::new("GET /", "A few addresses to try", operations::index).public(),
         Route::new("GET /health", "Whether the process is alive", operations::health).public(),
         Route::new("GET /ready", "Whether it is serving a timetable", operations::ready).public(),
         Route::new("GET /metrics", "Metrics for Prometheus", operations::metrics).public(),
@@ -67,6 +66,7 @@ pub fn all() -> Vec<Route> {
     ];
     routes.extend(control::routes());
     routes.extend(performance::routes());
+    routes.extend(console::routes());
     routes.extend(databus::routes());
     routes.extend(golemio::routes());
     routes

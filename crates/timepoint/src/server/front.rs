@@ -12,6 +12,7 @@ use super::leading::Term;
 use super::metrics::Metrics;
 use crate::access::Access;
 use crate::cli::ServerOptions;
+use crate::console::Console;
 use crate::golemio::side_files::SideFiles;
 use crate::http::Editions;
 use crate::registry::Registrar;
@@ -23,6 +24,7 @@ pub struct Front {
     pub term: Term,
     pub registrar: Arc<Registrar>,
     pub access: Access,
+    pub console: Console,
     pub side: ArcSwap<SideFiles>,
     pub editions: Editions,
     pub metrics: Metrics,
@@ -34,6 +36,7 @@ impl Front {
             live: SetOnce::new(),
             term,
             access: Access::new(registrar.clone(), options),
+            console: Console::new(options),
             registrar,
             side: ArcSwap::default(),
             editions: Editions::new(),

@@ -20,6 +20,10 @@ pub struct Preset {
 }
 
 impl Preset {
+    pub fn sets(&self, parameter: &'static str) -> bool {
+        Params::new(self.query()).has(parameter)
+    }
+
     pub(super) fn query(&self) -> &str {
         self.query.trim_start_matches('?')
     }

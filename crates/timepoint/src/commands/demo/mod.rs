@@ -18,6 +18,7 @@ use timepoint_timetable::{ServiceDate, Timetable, UnixTime};
 use super::banner;
 use crate::access::tokens;
 use crate::cli::{DemoOptions, Retention};
+use crate::console::Streets;
 use crate::golemio::side_files;
 use crate::inputs::json;
 use crate::server::leading::Term;
@@ -35,6 +36,11 @@ pub async fn run(mut options: DemoOptions) -> anyhow::Result<()> {
     let is_token_given = options.server.admin_token.is_some();
     let token = options.server.admin_token.take().map_or_else(tokens::secret, Ok)?;
     options.server.admin_token = Some(token.clone());
+    options.server.is_demo = true;
+    if options.gtfs.is_none() {
+        // The town is on no real map.
+        options.server.streets.get_or_insert(Streets::OFF);
+    }
     let data = tempfile::Builder::new().prefix("timepoint-demo-").tempdir()?;
     let store = Store::open_for_server(data.path()).await?;
     let (mut server, inbox) =
