@@ -77,7 +77,7 @@ impl Reason {
             Self::TripNotRunning => ("trip_not_running", "The trip that it names does not run around now."),
             Self::TripFinished => ("trip_finished", "It has finished its trip."),
             Self::NotOnTrip => ("not_on_trip", "It is not following the trip that it names."),
-            Self::LeftTrip => ("left_trip", "It has left its trip, or a driver has taken that trip."),
+            Self::LeftTrip => ("left_trip", "It has left its trip, or has been taken off it."),
             Self::RunUnconfirmed => ("run_unconfirmed", "Its driver has not confirmed the run."),
             Self::SignedOn => ("signed_on", "A driver or a dispatcher made this run."),
             Self::NamedByVehicle => ("named_by_vehicle", "The vehicle named this trip."),

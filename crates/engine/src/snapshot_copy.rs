@@ -33,10 +33,13 @@ impl Snapshot {
     ) -> impl Iterator<Item = (DatedTrip, Option<&'a LiveTrip>)> {
         let patterns = self.trips_by_pattern.iter().zip(&before.trips_by_pattern);
         patterns.filter(|&(now, then)| !std::ptr::eq(now, then)).flat_map(move |(now, then)| {
-            let gone = then.iter().filter(|(dated, _)| self.trip(*dated).is_none());
-            let present = now
-                .iter()
-                .filter(|(dated, it)| before.trip(*dated).is_none_or(|was| !Arc::ptr_eq(it, was)));
+            let find = |trips: &'a [(DatedTrip, Arc<LiveTrip>)], dated| {
+                trips.binary_search_by_key(dated, |(key, _)| *key).ok().map(|place| &trips[place].1)
+            };
+            let gone = then.iter().filter(move |(dated, _)| find(now, dated).is_none());
+            let present = now.iter().filter(move |(dated, it)| {
+                find(then, dated).is_none_or(|was| !Arc::ptr_eq(it, was))
+            });
             gone.map(|(dated, _)| (*dated, None))
                 .chain(present.map(|(dated, it)| (*dated, Some(&**it))))
         })

@@ -54,10 +54,12 @@ impl Sheet {
                 let later = trips.partition_point(|it| it.start <= start);
                 let is_slot = |&it: &usize| trips[it].is_planned && trips[it].id == run.trip_id;
                 let around = [(0..later).rfind(is_slot), (later..trips.len()).find(is_slot)];
-                let nearest = around.into_iter().flatten()
+                let nearest = around
+                    .into_iter()
+                    .flatten()
                     .filter(|&it| plan.keeps_headway && trips[it].runs.is_empty())
                     .min_by_key(|&it| (trips[it].start - start).abs());
-let (id, runs) = (&*run.trip_id, vec![run]);
+                let (id, runs) = (&*run.trip_id, vec![run]);
                 let added = Trip { id, start, plan, is_planned: false, is_cancelled: false, runs };
                 match nearest {
                     Some(place) => {

@@ -49,6 +49,10 @@ impl Work {
             self.follow(ordered.as_ref().unwrap_or(hints), seen, timetable, context);
         if self.run.as_ref().is_some_and(|run| Some(run.trip) == assigned) {
             self.grounds = Reason::SignedOn;
+        } else if self.grounds == Reason::TripFinished
+            && self.finished.last().is_some_and(|it| self.orders.released.contains(it))
+        {
+            self.grounds = Reason::LeftTrip;
         }
         match self.turn_short(seen, timetable, context) {
             Some(turned) => (Reason::TripFinished, Some(turned)),

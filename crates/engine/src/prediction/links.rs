@@ -30,7 +30,8 @@ pub struct Links {
 struct Plan {
     stops: [StopIdx; 2],
     /// Each trip counts once for each day that it runs, so that a holiday's hardly count.
-trips: i64, total_secs: i64,
+    trips: i64,
+    total_secs: i64,
 }
 
 impl Plan {
@@ -71,7 +72,8 @@ impl Links {
             let times = timetable.timings[trip.timing].windows(2);
             for (&place, times) in places[trip.pattern.index()][1..].iter().zip(times) {
                 let plan = &mut plans[place as usize];
-                plan.trips += days; plan.total_secs += days * i64::from(times[1].arrival - times[0].departure);
+                plan.trips += days;
+                plan.total_secs += days * i64::from(times[1].arrival - times[0].departure);
             }
         }
         let learned = vec![Link::default(); plans.len()];

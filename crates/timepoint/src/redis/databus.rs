@@ -1,9 +1,8 @@
 //! Databús's layout: a group of keys for each live run, and a few that all runs share.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 use timepoint_engine::lifecycle::{RunId, RunState};
 use timepoint_engine::{HeldRun, LiveRun, LiveTrip, LiveVehicle, Snapshot};
@@ -17,97 +16,132 @@ use crate::registry::kinds::wheelchair_access;
 /// A reader finds no prediction rather than a stale one.
 const PREDICTION_SECS: u64 = 60;
 
+const SETS: [(&str, &[RunState]); 2] = [
+    (keys::TRACKING, &[RunState::Tracking, RunState::InProgress, RunState::NoSignal]),
+    (keys::IN_PROGRESS, &[RunState::InProgress]),
+];
+
 #[derive(Default)]
 pub struct Layout {
     /// What was last written from.
     source: Option<Arc<Snapshot>>,
     runs: HashMap<RunId, Written>,
-    shared: Records,
+    trip_claims: Records,
+    passes: u64,
 }
 
 struct Written {
     run: HeldRun,
+    /// The last pass in which the run was live.
+    pass: u64,
+    is_heard: bool,
     /// As last heard from. Its position outlasts a silence, and its prediction does not.
     vehicle: Option<Arc<LiveVehicle>>,
     progress: Option<LiveRun>,
-    /// The addresses of the live vehicle and trip, which `Layout::source` keeps from being reused.
-    stamp: Option<[Option<usize>; 2]>,
-    records: Records,
+    /// What changes with the run's state, and what with each fix.
+    standing: Records,
+    moving: Records,
 }
 
 impl Layout {
     /// Redis no longer holds what was written.
     pub fn forget_written(&mut self) {
-        (self.source, self.shared) = (None, Records::new());
-        self.runs.values_mut().for_each(|written| written.records.clear());
+        (self.source, self.trip_claims) = (None, Records::new());
+        for written in self.runs.values_mut() {
+            (written.standing, written.moving) = Default::default();
+        }
     }
 
     pub fn follow(&mut self, snapshot: &Arc<Snapshot>, changes: &mut Changes) {
         let source = self.source.replace(snapshot.clone());
-        if source.as_ref().is_some_and(|it| Arc::ptr_eq(it, snapshot)) {
-            return;
+        match &source {
+            Some(source) if Arc::ptr_eq(source, snapshot) => return,
+            Some(source) if Arc::ptr_eq(&source.timetable, &snapshot.timetable) => {}
+            // What a vehicle last said of its stop is in the terms of its own timetable.
+            Some(_) => self.runs.values_mut().for_each(|written| written.progress = None),
+            None => {
+                let sets = SETS.map(|(key, _)| changes.claim(key));
+                changes.commands().unlink(&sets);
+            }
         }
-        let is_alike = source.as_ref().is_some_and(|it| {
+        let alike = source.filter(|it| {
             Arc::ptr_eq(&it.timetable, &snapshot.timetable)
                 && Arc::ptr_eq(&it.changes, &snapshot.changes)
                 && it.descriptions.ptr_eq(&snapshot.descriptions)
         });
-        // What a vehicle last said of its stop is in the terms of its own timetable.
-        if source.as_ref().is_some_and(|it| !Arc::ptr_eq(&it.timetable, &snapshot.timetable)) {
-            self.runs.values_mut().for_each(|written| written.progress = None);
-        }
-        let (mut before, mut has_news) = (std::mem::take(&mut self.runs), !is_alike);
-        self.runs.reserve(before.len());
+        let predicted = alike.iter().flat_map(|source| snapshot.trips_changed_since(source));
+        let predicted: HashSet<_> = predicted.map(|(trip, _)| trip).collect();
+        let (mut live_count, mut has_driver_news) = (0, false);
+        self.passes += 1;
         for (run, vehicle) in snapshot.runs() {
-            let new = || Written {
-                run: run.clone(),
-                vehicle: None,
-                progress: None,
-                stamp: None,
-                records: Records::new(),
-            };
-            let mut written = before.remove(&run.id).unwrap_or_else(new);
-            let stamp = [
-                vehicle.map(|it| Arc::as_ptr(it).addr()),
-                snapshot.trip(run.trip).map(|it| Arc::as_ptr(it).addr()),
-            ];
-            let is_changed = written.stamp.is_none() || written.run != *run;
-            has_news |= is_changed;
-            if written.stamp.replace(stamp) != Some(stamp) || is_changed || !is_alike {
+            let written = self.runs.entry(run.id).or_insert_with(|| Written::new(run));
+            (written.pass, live_count) = (self.passes, live_count + 1);
+            let is_changed = alike.is_none() || written.standing.is_empty() || written.run != *run;
+            if is_changed {
+                let before = (!written.standing.is_empty()).then_some(written.run.state);
+                move_between_sets(run.id, [before, Some(run.state)], changes);
                 written.run.clone_from(run);
-                written.vehicle = vehicle.cloned().or(written.vehicle);
-                written.progress = vehicle.and_then(|it| it.run).or(written.progress);
-                let working = vehicle.and_then(|it| Working::current(it, snapshot));
-                let trip = working.filter(|it| !it.is_cancelled).and_then(|it| it.trip);
-                let records = of_run(&written, trip, snapshot);
-                changes.replace(&mut written.records, records);
+                changes.replace(&mut written.standing, standing(run, snapshot));
+                has_driver_news |= run.operator_id.is_some();
+            }
+            let known = written.vehicle.as_ref().filter(|_| written.is_heard).map(Arc::as_ptr);
+            if is_changed || known != vehicle.map(Arc::as_ptr) || predicted.contains(&run.trip) {
+                written.follow(vehicle, snapshot, changes);
                 changes.end_group();
             }
-            self.runs.insert(run.id, written);
         }
-        if has_news || !before.is_empty() {
-            changes.replace(&mut self.shared, shared(snapshot));
+        if live_count < self.runs.len() {
+            for (id, mut ended) in self.runs.extract_if(|_, it| it.pass != self.passes) {
+                has_driver_news |= ended.run.operator_id.is_some();
+                move_between_sets(id, [Some(ended.run.state), None], changes);
+                changes.replace(&mut ended.standing, Records::new());
+                changes.replace(&mut ended.moving, Records::new());
+            }
         }
-        for mut ended in before.into_values() {
-            changes.replace(&mut ended.records, Records::new());
+        if has_driver_news {
+            changes.replace(&mut self.trip_claims, trip_claims(snapshot));
         }
     }
 }
 
-/// The sets, and drivers' claims on trips: laps of one trip share its key, and the newest has it.
-fn shared(snapshot: &Snapshot) -> Records {
-    let in_states = |states: &[RunState]| -> BTreeSet<_> {
-        let runs = snapshot.runs().filter(|(run, _)| states.contains(&run.state));
-        runs.map(|(run, _)| run.id.0.to_string()).collect()
-    };
-    let sets = [
-        (
-            keys::TRACKING,
-            in_states(&[RunState::Tracking, RunState::InProgress, RunState::NoSignal]),
-        ),
-        (keys::IN_PROGRESS, in_states(&[RunState::InProgress])),
-    ];
-    let sets = sets.into_iter().filter(|(_, ids)| !ids.is_empty());
+impl Written {
+    fn new(run: &HeldRun) -> Self {
+        let (vehicle, progress, standing, moving) = Default::default();
+        Self { run: run.clone(), pass: 0, is_heard: false, vehicle, progress, standing, moving }
+    }
+
+    fn follow(
+        &mut self,
+        vehicle: Option<&Arc<LiveVehicle>>,
+        snapshot: &Snapshot,
+        changes: &mut Changes,
+    ) {
+        self.is_heard = vehicle.is_some();
+        self.vehicle = vehicle.cloned().or(self.vehicle.take());
+        self.progress = vehicle.and_then(|it| it.run).or(self.progress);
+        let working = vehicle.and_then(|it| Working::current(it, snapshot));
+        let records =
+            moving(self, working.filter(|it| !it.is_cancelled).and_then(|it| it.trip), snapshot);
+        changes.replace(&mut self.moving, records);
+    }
+}
+
+fn move_between_sets(RunId(id): RunId, states: [Option<RunState>; 2], changes: &mut Changes) {
+    for (key, members) in SETS {
+        let [was_in, is_in] = states.map(|state| state.is_some_and(|it| members.contains(&it)));
+        if was_in != is_in {
+            let key = changes.key(key);
+            changes
+                .commands()
+                .cmd(if is_in { "SADD" } else { "SREM" })
+                .arg(key)
+                .arg(id.to_string());
+        }
+    }
+}
+
+/// Laps of one trip share its key, and the newest has it.
+fn trip_claims(snapshot: &Snapshot) -> Records {
     let mut drivers: Vec<_> =
         snapshot.runs().map(|(run, _)| run).filter(|run| run.operator_id.is_some()).collect();
     drivers.sort_by_key(|run| run.id);
@@ -117,11 +151,10 @@ fn shared(snapshot: &Snapshot) -> Records {
             Record::Text(run.id.0.to_string()),
         )
     });
-    sets.map(|(key, ids)| (key.into(), Record::Set(ids))).chain(claims).collect()
+    claims.collect()
 }
 
-fn of_run(written: &Written, trip: Option<&LiveTrip>, snapshot: &Snapshot) -> Records {
-    let Written { run, vehicle, progress, .. } = written;
+fn standing(run: &HeldRun, snapshot: &Snapshot) -> Records {
     let (timetable, id) = (&*snapshot.timetable, run.id.0.to_string());
     let schedule = timetable.schedule(run.trip);
     let descriptor = descriptor(&schedule, timetable);
@@ -139,6 +172,13 @@ fn of_run(written: &Written, trip: Option<&LiveTrip>, snapshot: &Snapshot) -> Re
         (keys::vehicle_claim(&run.vehicle_id), Record::Text(id.clone())),
     ]);
     records.extend(run.operator_id.as_ref().map(|it| (keys::operator_claim(it), Record::Text(id))));
+    records
+}
+
+fn moving(written: &Written, trip: Option<&LiveTrip>, snapshot: &Snapshot) -> Records {
+    let Written { run, vehicle, progress, .. } = written;
+    let (timetable, mut records) = (&*snapshot.timetable, Records::new());
+    let schedule = timetable.schedule(run.trip);
     records.extend(
         trip.and_then(|it| prediction(it, &schedule, timetable))
             .map(|it| (keys::stop_time_updates(run.id), it)),

@@ -18,7 +18,7 @@ pub struct LiveKeys {
 impl Lane for LiveKeys {
     const NAME: &str = "the live state";
     const INFIX: &str = "";
-    const PASS_EVERY: Duration = Duration::from_millis(100);
+    const PASS_EVERY: Duration = Duration::from_millis(150);
 
     fn forget_written(&mut self) {
         self.databus.forget_written();

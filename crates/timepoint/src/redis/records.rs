@@ -13,8 +13,6 @@ pub enum Record {
     /// It lasts for so many seconds from each writing.
     Fleeting(String, u64),
     Hash(Vec<(&'static str, String)>),
-    /// Never empty, since Redis has no such thing.
-    Set(BTreeSet<String>),
 }
 
 pub type Records = BTreeMap<String, Record>;
@@ -89,17 +87,11 @@ impl Changes {
             }
             let key = if before.is_none() { self.claim(key) } else { self.key(key) };
             let writes = self.commands();
-            match (record, before) {
-                (Record::Text(text), _) => writes.set(&key, text),
-                (Record::Fleeting(text, secs), _) => writes.set_ex(&key, text, *secs),
+            match record {
+                Record::Text(text) => writes.set(&key, text),
+                Record::Fleeting(text, secs) => writes.set_ex(&key, text, *secs),
                 // A record is replaced whole, so that a field that is no longer sent does not linger.
-                (Record::Hash(fields), _) => writes.del(&key).hset_multiple(&key, fields),
-                (Record::Set(members), Some(Record::Set(before))) => {
-                    let writes =
-                        members.difference(before).fold(writes, |it, new| it.sadd(&key, new));
-                    before.difference(members).fold(writes, |it, old| it.srem(&key, old))
-                }
-                (Record::Set(members), _) => writes.del(&key).sadd(&key, members),
+                Record::Hash(fields) => writes.del(&key).hset_multiple(&key, fields),
             };
         }
         *written = wanted;

@@ -306,7 +306,9 @@ fn the_search_takes_in_added_trips_and_gives_up_cancelled_ones() {
 
     let mut s = Scenario::new(crate::tiny_feed::line());
     let trips = Trips::One("T1".into(), "10:00".parse().ok());
-    s.at("09:59").sender("V1", "").change(&[ServiceChange { trips, ..change("T1", ChangeKind::Add) }]);
+    s.at("09:59")
+        .sender("V1", "")
+        .change(&[ServiceChange { trips, ..change("T1", ChangeKind::Add) }]);
     let lines = s.drive(60, &[(0, 0), (250, 0), (500, 0), (750, 0), (1000, 0), (1250, 0)]);
     assert!(lines.contains("T1~100000 In Progress"), "{lines}");
 }

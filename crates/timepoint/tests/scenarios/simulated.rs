@@ -56,7 +56,7 @@ fn with_lost_fixes_and_no_bearings_every_trip_completes_with_each_call_visited_o
                 .filter(|event| timetable.schedule(event.trip).departure(0) > START)
             {
                 match event.kind {
-                    EventKind::Made { .. } => {}
+                    EventKind::Made { .. } | EventKind::Scored { .. } => {}
                     EventKind::Visit { visit, .. } => {
                         visits.entry(event.run).or_default().push((visit.call, visit.skipped));
                     }
@@ -72,7 +72,7 @@ fn with_lost_fixes_and_no_bearings_every_trip_completes_with_each_call_visited_o
                         );
                         completed += 1;
                     }
-                    EventKind::Scored { .. } => {}
+
                     _ => assert!(!visits.contains_key(&event.run), "seed {seed}: {event:?}"),
                 }
             }

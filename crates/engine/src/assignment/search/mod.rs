@@ -115,7 +115,9 @@ impl Search {
             theory.hints = clues.scope.doubt(&theory.schedule(timetable));
             let trip = theory.subject().1;
             theory.rivals = trip.map_or(0.0, |it| context.stakes.against(clues.vehicle_id, it));
-            trip.is_none_or(|trip| !clues.finished.contains(&trip) && !context.snapshot.is_cancelled(trip))
+            trip.is_none_or(|trip| {
+                !clues.finished.contains(&trip) && !context.snapshot.is_cancelled(trip)
+            })
         });
         self.prune_theories();
         context.stakes.place(clues.vehicle_id, self.chances().filter_map(stakes::of));
@@ -146,14 +148,16 @@ impl Search {
             timetable.days_during(&(now - LATEST_SECS..=now + LONGEST_WAIT_SECS)).collect();
         let starting = |index, starts: RangeInclusive<UnixTime>| {
             let (pattern, period) = (&timetable.patterns[index], starts.clone());
-            let added = context.snapshot.changes.added_to(index).iter().map(|&it| timetable.schedule(it));
-            let trips = days.iter().flat_map(move |&day| timetable.starting(pattern, day, starts.clone()));
+            let added =
+                context.snapshot.changes.added_to(index).iter().map(|&it| timetable.schedule(it));
+            let trips =
+                days.iter().flat_map(move |&day| timetable.starting(pattern, day, starts.clone()));
             let trips = trips.chain(added.filter(move |it| period.contains(&it.arrival(0))));
             trips.filter(|trip| !context.snapshot.is_cancelled(trip.dated))
         };
         for index in context.corridors.near(leg.seen.position, timetable) {
             let pattern = &timetable.patterns[index];
-// Most patterns have no trip out at any one time, and that is quicker to tell than a place.
+            // Most patterns have no trip out at any one time, and that is quicker to tell than a place.
             let is_running = || {
                 let anywhere = starts_between(pattern, 0, pattern.calls.len() - 1, now);
                 starting(index, anywhere).next().is_some()

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use timepoint_timetable::{StopIdx, TripIdx, Timetable, UnixTime};
+use timepoint_timetable::{StopIdx, Timetable, TripIdx, UnixTime};
 use timepoint_views::golemio::Scene;
 use timepoint_views::golemio::caches::{Fields, Json, config, departures, duties, stops, trips};
 
@@ -83,8 +83,9 @@ impl Lane for TimetableCaches {
         if written.good_until < Some(scene.now) {
             let nightly_secs = lifetimes::nightly_secs(scene.now, &timetable.zone);
             let mut claimed = BTreeSet::new();
-            let own = trips::current(scene).into_iter().map(|it| ((*timetable.trips[it].id).into(), it));
-write_trip_stops(link, scene, own.chain(trips::added(scene)).collect()).await?;
+            let own =
+                trips::current(scene).into_iter().map(|it| ((*timetable.trips[it].id).into(), it));
+            write_trip_stops(link, scene, own.chain(trips::added(scene)).collect()).await?;
             let stops: Vec<_> =
                 timetable.stops.named().filter_map(|(id, _)| timetable.stops.find(id)).collect();
             write_boards(link, scene, &stops, &mut claimed).await?;
@@ -95,7 +96,7 @@ write_trip_stops(link, scene, own.chain(trips::added(scene)).collect()).await?;
             let mut stops = changes_before.stops_altered(timetable);
             stops.append(&mut written.changes.stops_altered(timetable));
             write_boards(link, scene, &Vec::from_iter(stops), &mut self.claimed).await?;
-write_trip_stops(link, scene, trips::added(scene)).await?;
+            write_trip_stops(link, scene, trips::added(scene)).await?;
         }
         let version = live.version();
         if written.version_id.as_ref() != Some(&version.id) {
@@ -118,11 +119,15 @@ fn replace(claimed: &mut BTreeSet<String>, wanted: BTreeSet<String>, changes: &m
     *claimed = wanted;
 }
 
-async fn write_trip_stops(link: &mut Link, scene: Scene<'_>, trips: Vec<(String, TripIdx)>) -> anyhow::Result<()> {
+async fn write_trip_stops(
+    link: &mut Link,
+    scene: Scene<'_>,
+    trips: Vec<(String, TripIdx)>,
+) -> anyhow::Result<()> {
     let timetable = &*scene.snapshot.timetable;
     in_pieces(link, &trips, |changes, &(ref id, trip)| {
         let key = changes.key(&keys::trip_stops(id));
-changes.commands().set_ex(key, trips::stops(trip, timetable), TRIP_STOPS_SECS as u64);
+        changes.commands().set_ex(key, trips::stops(trip, timetable), TRIP_STOPS_SECS as u64);
     })
     .await
 }

@@ -17,7 +17,7 @@ use crate::server::{Front, Live};
 
 /// With no news, replicas still hear from their leader this often.
 const HEARTBEAT: Duration = Duration::from_millis(500);
-/// Ten seconds of news. A replica that is further behind reads everything again.
+/// Fifteen seconds of news. A replica that is further behind reads everything again.
 const ANNOUNCEMENTS_KEPT: usize = 100;
 
 #[derive(Default)]
