@@ -99,7 +99,12 @@ def test_the_feeds_are_those_served_with_their_times_in_both_spellings(town):
     for name, millis, secs in zip(FEEDS, stamps[::2], stamps[1::2], strict=True):
         feed = FeedMessage.FromString(files[f"{name}.pb"].encode("latin-1"))
         assert (int(secs), int(millis)) == (feed.header.timestamp, feed.header.timestamp * 1000)
-        assert list(feed.entity) == town.city.feed(name)
+        served = town.city.feed(name)
+        # A cancellation has the time of the feed that it is in.
+        for update in [it.trip_update for it in [*feed.entity, *served]]:
+            if not update.stop_time_update and update.timestamp:
+                update.ClearField("timestamp")
+        assert list(feed.entity) == served
         assert feed.entity or "alerts" in name
 
 

@@ -11,6 +11,7 @@ from datetime import datetime
 
 import pytest
 
+import morning
 import tiny_feed
 from agency import Agency, fix
 from server import FREE_PORTS, ROOT, SETTINGS, TOKEN, both_databases, eventually, run
@@ -245,3 +246,13 @@ def test_a_new_timetable_leaves_an_unchanged_trips_times_alone(serve, recording,
     tiny_feed.write(gtfs, files)
     server.api("POST", "timetable/reload/")
     assert leaves() == pytest.approx(before, abs=20)
+
+
+def test_a_restart_does_not_count_the_calls_behind_as_unpredicted(serve, gtfs):
+    morning.write(gtfs)
+    server, fixes = serve(now="08:08:00"), morning.fixes(0)
+    server.report(*fixes[:11])
+    server.stop()
+    server = serve(now="08:08:10")
+    server.report(*fixes[11:])
+    assert server.api("GET", "accuracy/")["latest_day"]["coverage_pct"] == 100

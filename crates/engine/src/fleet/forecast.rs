@@ -18,7 +18,7 @@ pub struct Forecast {
     trips: Vec<Arc<LiveTrip>>,
     /// What follows each of them in the duty, and when it leaves. Finding that costs more than a prediction.
     duty: Vec<(DatedTrip, Option<(DatedTrip, UnixTime)>)>,
-    predictor: Predictor,
+    pub(super) predictor: Predictor,
 }
 
 impl Forecast {

@@ -65,6 +65,7 @@ impl Vehicle {
         let hints = hints_in_force(&fixes, recalled, run.as_ref());
         self.work.resume(run, &hints, newest, timetable, context);
         self.predict(timetable, context);
+        self.forecast.predictor.resume();
         self.publish(timetable, context);
     }
 

@@ -85,6 +85,11 @@ impl Predictor {
         }
     }
 
+    /// The calls behind a recalled run were scored by the engine before this one.
+    pub fn resume(&mut self) {
+        self.trail.iter_mut().for_each(Trail::forget_unseen);
+    }
+
     /// Begins the predictions from one fix.
     pub fn begin(&mut self, now: UnixTime, live_until: UnixTime) {
         self.questions.begin(now);

@@ -47,6 +47,10 @@ impl Trail {
         Self { trip, next_call: 0, mark: None, reached: None, unseen_calls: 0 }
     }
 
+    pub fn forget_unseen(&mut self) {
+        self.unseen_calls = 0;
+    }
+
     /// The calls reached since the last call of this.
     pub fn follow(&mut self, schedule: &Schedule<'_>, progress: &Progress) -> Vec<Reach> {
         let mut reaches = Vec::new();
