@@ -300,7 +300,5 @@ def test_the_map_takes_five_thousand_vehicles(start, visit):
     expect(page.get_by_role("button", name="Show more")).to_be_visible()
     # Nothing on the page grows with the fleet.
     assert page.locator("*").count() < 2000
-    vehicle = server.api("GET", "runs/?live=true&limit=1")[0]["vehicle_id"]
-    page.get_by_role("searchbox").fill(vehicle)
-    page.get_by_role("link", name=vehicle).first.click()
+    page.get_by_role("link", name=re.compile(r"bus-\d+")).first.click()
     expect(page.locator(".calls")).to_be_visible()

@@ -115,11 +115,11 @@ function RouteItem({ route, running = [] }: { route: Route; running?: Vehicle[] 
 
 function Found({ query }: { query: string }): VNode {
   const network = useNetwork();
-  const [routes, running, stops] = useMemo(
+  const running = search(useStore(vehicles)?.values() ?? [], query, (it) => it.vehicle_id);
+  const [routes, stops] = useMemo(
     () =>
       [
         search(network.routes.values(), query, (it) => `${it.name} ${it.long_name}`),
-        search(vehicles.value?.values() ?? [], query, (it) => it.vehicle_id),
         search(network.stops.values(), query, (it) => `${it.name} ${it.id}`).filter(
           (it) => !it.parent,
         ),
