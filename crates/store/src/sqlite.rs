@@ -5,6 +5,8 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
+use sqlx::{AnyConnection, Connection, Executor};
+
 use crate::sql::{Claim, Dialect, Sql};
 use crate::{Result, Store, StoreError};
 
@@ -53,32 +55,49 @@ impl Store {
     }
 
     async fn open_file(folder: &Path, claim: Claim) -> Result<Self> {
-        let path = std::path::absolute(folder.join(DATABASE)).map_err(in_folder(folder))?;
+        let path = folder.join(DATABASE);
         if !path.exists() {
             private_file().append(true).open(&path).map_err(in_folder(folder))?;
         }
-        let path: String =
-            form_urlencoded::byte_serialize(path.as_os_str().as_encoded_bytes()).collect();
-        // The name stands as the URL's path, where no part of it can be taken for a host.
-        Self::connect(&format!("sqlite:{}?mode=rwc", path.replace('+', "%20")), &SQLITE, claim)
-            .await
+        Self::connect(&url(folder)?, &SQLITE, claim).await
     }
 
-    /// Copies the data, as of one moment, into a folder that a server can be started on.
-    pub async fn back_up(&self, folder: &Path) -> Result<()> {
+    /// Copies a folder's data, as of one moment, into another that a server can be started on.
+    ///
+    /// It is not migrated, since the backup may be for going back to the version that wrote it.
+    pub async fn back_up(source: &Path, folder: &Path) -> Result<()> {
+        if !source.join(DATABASE).exists() {
+            return Err(StoreError::NoData(source.into()));
+        }
         let (whole, partial) = (folder.join(DATABASE), folder.join("timepoint.db.partial"));
-        if whole.exists() {
+        // A log that another database has left would be played into the copy.
+        if whole.exists() || folder.join("timepoint.db-wal").exists() {
             return Err(StoreError::Occupied(folder.into()));
         }
+        sqlx::any::install_default_drivers();
+        let mut connection = AnyConnection::connect(&url(source)?).await?;
+        connection.execute(SQLITE.prepare_reader).await?;
         // SQLite writes into an empty file, and refuses what an interrupted backup left.
         let file = make_folder(folder)
             .and_then(|()| private_file().truncate(true).open(&partial))
             .map_err(in_folder(folder))?;
         let name = std::path::absolute(&partial).map_err(in_folder(folder))?;
         let copy = Sql::new("VACUUM INTO $1").bind(name.to_string_lossy().into_owned());
-        copy.execute(&mut *self.reader().await?).await?;
-        file.sync_all().and_then(|()| fs::rename(&partial, &whole)).map_err(in_folder(folder))
+        copy.execute(&mut connection).await?;
+        connection.close().await?;
+        file.sync_all().and_then(|()| fs::rename(&partial, &whole)).map_err(in_folder(folder))?;
+        #[cfg(unix)]
+        File::open(folder).and_then(|names| names.sync_all()).map_err(in_folder(folder))?;
+        Ok(())
     }
+}
+
+fn url(folder: &Path) -> Result<String> {
+    let path = std::path::absolute(folder.join(DATABASE)).map_err(in_folder(folder))?;
+    let path: String =
+        form_urlencoded::byte_serialize(path.as_os_str().as_encoded_bytes()).collect();
+    // The name stands as the URL's path, where no part of it can be taken for a host.
+    Ok(format!("sqlite:{}?mode=rw", path.replace('+', "%20")))
 }
 
 /// Only its owner may read the data: it says where each driver has been. SQLite's other files follow.

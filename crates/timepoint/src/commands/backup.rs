@@ -12,10 +12,8 @@ pub async fn run(options: BackupOptions) -> anyhow::Result<()> {
         options.folder.database.is_none(),
         "back a PostgreSQL database up with pg_dump"
     );
-    let store = Store::open_existing(&options.folder.data).await?;
     let destination = options.destination.display();
-    let copied = store.back_up(&options.destination).await;
-    store.close().await;
+    let copied = Store::back_up(&options.folder.data, &options.destination).await;
     copied.with_context(|| format!("cannot back up to {destination}"))?;
-    Ok(writeln!(io::stdout(), "Backed up. To restore, serve with --data {destination}")?)
+    Ok(writeln!(io::stdout(), "Copied. To restore: timepoint backup NEW_DIR --data {destination}")?)
 }
