@@ -4,6 +4,9 @@ name: timepoint
 x-timepoint: &timepoint
   build: ..
   restart: unless-stopped
+  # As process 1, a standby would not hear a stop.
+  init: true
+  stop_grace_period: 30s
 
 services:
   server:
@@ -16,6 +19,7 @@ services:
       TIMEPOINT_DATABASE: postgres://timepoint:${PASSWORD:?}@postgres/timepoint
       TIMEPOINT_REDIS: redis://:${PASSWORD:?}@redis
       TIMEPOINT_BROKER: mqtt://timepoint:${PASSWORD:?}@mosquitto
+      TIMEPOINT_PROXIES: &private 10.0.0.0/8,172.16.0.0/12,192.168.0.0/16
 
   replica:
     <<: *timepoint
@@ -24,6 +28,7 @@ services:
     command: [serve, --replica]
     environment:
       TIMEPOINT_REDIS: redis://:${PASSWORD:?}@redis
+      TIMEPOINT_PROXIES: *private
 
   proxy:
     image: haproxy:3.0

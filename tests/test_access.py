@@ -314,6 +314,17 @@ def test_guesses_are_throttled_without_locking_others_out(agency):
     assert agency.sign_in("ben")
 
 
+@pytest.mark.parametrize(("proxies", "other"), [("127.0.0.1", 400), ("10.0.0.0/8", 429)])
+def test_only_a_named_proxy_tells_callers_apart(serve, proxies, other):
+    server = serve("--proxies", proxies, "--rate-limit", 5)
+    guess = {"username": "ana", "password": "guess"}
+    callers = [f"192.0.2.{claimed}, 192.0.2.100" for claimed in range(6)] + ["192.0.2.200"]
+    for method, path in [("POST", "/api/login/"), ("GET", "/v2/pid/departureboards")]:
+        each = [{"headers": {"X-Forwarded-For": it}, "json": guess} for it in callers]
+        statuses = [status_of(server, method, path, **options) for options in each]
+        assert statuses == [400] * 5 + [429, other]
+
+
 def test_no_auth_trusts_only_this_machine(serve, gtfs, tmp_path):
     server = serve("--no-auth")
     cases = [

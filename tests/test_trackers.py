@@ -93,6 +93,8 @@ def test_a_sensor_is_polled_through_its_mapping(agency, site):
     sensor["source_http_url"] = f"{site.url}/fleet"
     miles = {"source_json_mapping": mapping | {"units": {"speed": "mph"}}}
     assert "mph" in str(agency.api("POST", "sensor/", 400, json=sensor | miles))
+    misspelt = {"source_json_mapping": mapping | {"unit": {}}}
+    assert "not one of" in str(agency.api("POST", "sensor/", 400, json=sensor | misspelt))
     agency.add("sensor", **sensor)
     agency.add("sensor", **sensor | {"id": "broken", "source_http_url": f"{site.url}/no?k=secret"})
 

@@ -12,6 +12,7 @@ use timepoint_timetable::table::Encoding;
 use crate::access::Role;
 use crate::console::Streets;
 use crate::inputs::contract;
+use crate::logging;
 use crate::server::StartTime;
 use crate::settings_file;
 use crate::timetables::Source;
@@ -31,7 +32,7 @@ struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Serve a simulated fleet, on a built-in town by default
-    Demo(DemoOptions),
+    Demo(Box<DemoOptions>),
     /// Take reports from vehicles, and serve feeds and boards
     Serve(Box<ServeOptions>),
     /// Run recorded reports through the engine, and write what it would have published
@@ -138,6 +139,9 @@ pub struct ServerOptions {
     /// The most requests a minute that one caller may make for those
     #[arg(long, value_name = "N")]
     pub rate_limit: Option<NonZeroU32>,
+    /// The addresses or networks of proxies, whose X-Forwarded-For then tells callers apart
+    #[arg(long, value_name = "NET,...", value_delimiter = ',', value_parser = network)]
+    pub proxies: Vec<IpNet>,
     /// A map style with streets for the console, and another for its dark theme; or off
     #[arg(long, value_name = "URL[,URL]")]
     pub streets: Option<Streets>,
@@ -320,7 +324,10 @@ pub fn parse() -> anyhow::Result<Command> {
     if let Ok(Some(path)) = lenient.try_get_one::<PathBuf>("config") {
         command = settings_file::apply(path, command)?;
     }
-    Ok(Cli::from_arg_matches(&command.get_matches())?.command)
+    Ok(Cli::from_arg_matches(
+        &command.try_get_matches().unwrap_or_else(|error| logging::exit_with(&error)),
+    )?
+    .command)
 }
 
 fn address(text: &str) -> Result<SocketAddr, &'static str> {

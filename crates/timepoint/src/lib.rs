@@ -12,6 +12,7 @@ mod files;
 mod golemio;
 mod http;
 pub mod inputs;
+mod logging;
 mod outage;
 mod performance;
 mod progress;
@@ -22,10 +23,8 @@ mod settings_file;
 mod spreadsheet;
 mod timetables;
 
-use std::io::IsTerminal;
-
 use cli::Command;
-use tracing_subscriber::EnvFilter;
+pub use logging::explain;
 
 /// Chooses the cryptography that every TLS connection will use.
 pub fn install_tls() {
@@ -40,20 +39,11 @@ pub fn install_tls() {
 pub fn run() -> anyhow::Result<()> {
     install_tls();
     let command = cli::parse()?;
-    // These libraries log each connection or failure; what matters of that is logged here, once.
-    let filter = EnvFilter::try_from_env("TIMEPOINT_LOG")
-        .unwrap_or_else(|_| "info,mqtt5=off,lapin=off,sqlx=off".into());
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_target(false)
-        // Complaining that a log cannot be written would panic, and a full disk must not stop us.
-        .log_internal_errors(false)
-        .with_writer(std::io::stderr)
-        .with_ansi(std::io::stderr().is_terminal())
-        .init();
-    tokio::runtime::Runtime::new()?.block_on(async {
+    logging::start();
+    let runtime = tokio::runtime::Runtime::new()?;
+    let ended = runtime.block_on(async {
         match command {
-            Command::Demo(options) => commands::demo::run(options).await,
+            Command::Demo(options) => commands::demo::run(*options).await,
             Command::CopyData(options) => commands::copy_data::run(options).await,
             Command::Serve(options) => commands::serve::run(*options).await,
             Command::Replay(options) => commands::replay::run(options).await,
@@ -63,5 +53,8 @@ pub fn run() -> anyhow::Result<()> {
             Command::EnsureCache(options) => commands::ensure_cache::run(options).await,
             Command::Backup(options) => commands::backup::run(options).await,
         }
-    })
+    });
+    // A timetable that is still being read must not hold up a stop.
+    runtime.shutdown_background();
+    ended
 }

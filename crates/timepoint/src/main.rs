@@ -4,7 +4,7 @@ fn main() -> ExitCode {
     match timepoint::run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error:#}");
+            eprintln!("error: {}", timepoint::explain(&error));
             ExitCode::FAILURE
         }
     }

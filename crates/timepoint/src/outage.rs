@@ -1,22 +1,37 @@
 //! Logs something that keeps failing once for each cause, and once when it works again.
 
 use std::fmt::Display;
+use std::time::Duration;
 
-#[derive(Debug, Default)]
+use crate::logging::{Ration, explain};
+
+/// For what fails every other time, or for ever new causes. Its latest state is logged in the end.
+const RATION: (u32, Duration) = (6, Duration::from_mins(5));
+
 pub struct Outage {
     cause: Option<String>,
+    logged: Option<String>,
+    ration: Ration,
+}
+
+impl Default for Outage {
+    fn default() -> Self {
+        Self { cause: None, logged: None, ration: Ration::new(RATION) }
+    }
 }
 
 impl Outage {
     /// `work` follows "cannot", as in "cannot poll the feed".
     pub fn note<T>(&mut self, work: impl Display, result: Result<T, impl Display>) -> Option<T> {
-        let cause = result.as_ref().err().map(|error| format!("{error:#}"));
-        match &cause {
-            _ if cause == self.cause => {}
-            Some(cause) => tracing::warn!("cannot {work}: {cause}"),
-            None => tracing::info!("can {work} again"),
+        self.cause = result.as_ref().err().map(explain);
+        if self.cause != self.logged && self.ration.take() {
+            if let Some(cause) = &self.cause {
+                tracing::warn!("cannot {work}: {cause}");
+            } else {
+                tracing::info!("can {work} again");
+            }
+            self.logged.clone_from(&self.cause);
         }
-        self.cause = cause;
         result.ok()
     }
 

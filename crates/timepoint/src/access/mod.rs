@@ -8,6 +8,7 @@ pub mod tokens;
 use std::sync::Arc;
 
 use arc_swap::ArcSwapOption;
+use ipnet::IpNet;
 pub use login::{LoginError, Logins, add_sign_in};
 pub use rate_limit::Caller;
 use rate_limit::RateLimit;
@@ -105,6 +106,7 @@ pub struct Access {
     /// In a replica, its leader's.
     followed: ArcSwapOption<RiderPolicy>,
     pub rider_limit: Option<RateLimit>,
+    pub proxies: Vec<IpNet>,
 }
 
 impl Access {
@@ -119,6 +121,7 @@ impl Access {
             riders_need_token: options.riders_need_token,
             followed: ArcSwapOption::empty(),
             rider_limit: options.rate_limit.map(RateLimit::per_minute),
+            proxies: options.proxies.clone(),
         }
     }
 

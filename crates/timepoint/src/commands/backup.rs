@@ -15,5 +15,5 @@ pub async fn run(options: BackupOptions) -> anyhow::Result<()> {
     let destination = options.destination.display();
     let copied = Store::back_up(&options.folder.data, &options.destination).await;
     copied.with_context(|| format!("cannot back up to {destination}"))?;
-    Ok(writeln!(io::stdout(), "Copied. To restore: timepoint backup NEW_DIR --data {destination}")?)
+    Ok(writeln!(io::stdout(), "Copied the data to {destination}.")?)
 }

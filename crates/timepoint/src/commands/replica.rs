@@ -16,5 +16,7 @@ pub async fn run(options: &ServerOptions, redis: Redis) -> anyhow::Result<()> {
         (App::new(front.clone(), Office::Elsewhere(redis.clone())), Tasks::default());
     let http = Doors::new(options, &mut tasks)?.open_http(&app)?;
     tasks.spawn(replication::follow(redis, front.clone()));
-    tasks.run(async { banner::print_for_replica(http, front.live.wait().await) }).await
+    tasks.run(async { banner::print_for_replica(http, front.live.wait().await) }).await?;
+    front.stopping.drain().await;
+    Ok(())
 }

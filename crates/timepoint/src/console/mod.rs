@@ -40,19 +40,36 @@ impl Console {
     }
 }
 
+/// A build without the console says so in plain text.
+const PAGE: &[&str] = &["text/html", "text/plain"];
+
 pub fn routes() -> Vec<Route> {
     let page = |line, summary, file| {
-        Route::new(line, summary, move |call| ready(assets::page(&call, file))).public()
+        Route::new(line, summary, move |call| ready(assets::page(&call, file)))
+            .public()
+            .gives(PAGE)
+            .tagged()
     };
     let display = |route: Route| route.for_riders().token_in_url().query(display::PARAMETERS);
     vec![
         page("GET /", "The console", "index.html"),
         page("GET /driver", "The driver's page", "driver.html"),
-        display(Route::new("GET /board/{id}", "A stop's or a preset's display", display::page)),
-        display(Route::new("GET /board/{id}/stream", "Its changes", display::stream)),
-        Route::new("GET /assets/{file}", "A script, style or font", assets::file).public(),
+        display(
+            Route::new("GET /board/{id}", "A stop's or a preset's display", display::page)
+                .gives(&["text/html"]),
+        ),
+        display(
+            Route::new("GET /board/{id}/stream", "Its changes", display::stream)
+                .gives(&["text/event-stream"]),
+        ),
+        Route::new("GET /assets/{file}", "A script, style or font", assets::file)
+            .public()
+            .gives(&["*/*"])
+            .tagged(),
         Route::new("GET /console/site", "The server's clock and settings", site).public(),
         Route::new("GET /console/network", "Routes and stops, as compact GeoJSON", network::get)
+            .gives(&["application/geo+json"])
+            .tagged()
             .for_riders(),
         Route::new("GET /console/trips", "A route's trips, on a date or around now", trips::list)
             .for_riders()

@@ -16,7 +16,8 @@ pub async fn login(call: Call) -> Reply {
     let given = fields::parse(&call.body, FIELDS, Extent::Whole).map_err(|_| wrong())?;
     let [username, password] =
         ["username", "password"].map(|field| text(&given, field).unwrap_or_default());
-    let (from, now) = (call.peer()?.address.ip(), call.live()?.clock().exact());
+    let from = http::caller_address(&call.head, &call.front().access);
+    let (from, now) = (from.ok_or_else(Failure::forbidden)?, call.live()?.clock().exact());
     let signed_in = call.hub()?.logins.sign_in(username, password, from, now).await.map_err(
         |error| match error {
             LoginError::Wrong => wrong(),

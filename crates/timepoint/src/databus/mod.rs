@@ -31,36 +31,47 @@ pub fn routes() -> Vec<Route> {
         Route::new("GET /api/", "The address of each resource", index).public(),
         Route::new("POST /api/login/", "Exchange a name and password for a token", login::login)
             .public()
-            .fields(login::FIELDS),
+            .fields(login::FIELDS)
+            .returns("sign-in"),
         Route::new("POST /api/create-run/", "Make a driver's run", run_commands::create)
             .open_to(Roles::CREW)
-            .fields(run_commands::CREATE),
+            .fields(run_commands::CREATE)
+            .returns("new-run"),
         Route::new("POST /api/runs/{id}/update/", "Send a run an event", run_commands::update)
             .open_to(Roles::CREW)
-            .fields(run_commands::UPDATE),
+            .fields(run_commands::UPDATE)
+            .returns("run-state"),
         Route::new("GET /api/runs/", "List runs, newest first", run_queries::list)
+            .returns("[run]")
             .open_to(Roles::PEOPLE)
             .query(run_filters)
             .query(lists::PAGING),
-        Route::new("GET /api/runs/{id}/", "A run", run_queries::detail).open_to(Roles::PEOPLE),
+        Route::new("GET /api/runs/{id}/", "A run", run_queries::detail)
+            .returns("run")
+            .open_to(Roles::PEOPLE),
         Route::new("GET /api/runs/{id}/state/", "A run's state", run_queries::state)
+            .returns("run-state")
             .open_to(Roles::PEOPLE),
         Route::new(
             "GET /api/runs/{id}/history/",
             "A run's transitions, and its refused commands",
             run_queries::history,
         )
+        .returns("history")
         .open_to(Roles::PEOPLE),
         Route::new(
             "GET /api/runs/{id}/stop-visits/",
             "A run's observed arrivals and departures",
             run_queries::visits,
         )
+        .returns("[stop-visit]")
         .open_to(Roles::PEOPLE),
         Route::new("GET /api/service-today/", "The services that run on a date", pickers::services)
+            .returns("[service]")
             .for_riders()
             .query(["date"]),
         Route::new("GET /api/which-shapes/", "A route's shapes", pickers::shapes)
+            .returns("[shape]")
             .for_riders()
             .query(["route_id"]),
         Route::new(
@@ -68,9 +79,11 @@ pub fn routes() -> Vec<Route> {
             "The trips of a route, service and shape",
             pickers::trips,
         )
+        .returns("[object]")
         .for_riders()
         .query(["route_id", "service_id", "shape_id"]),
         Route::new("GET /api/stop-times/", "List stop times", stop_times::list)
+            .returns("[object]")
             .for_riders()
             .query(stop_times::FILTERS)
             .query(lists::PAGING),

@@ -35,18 +35,25 @@ pub fn routes() -> Vec<Route> {
         routes.push(
             Route::new(&all("GET"), format!("List {name}"), |call| ready(list(&call, kind)))
                 .open_to(kind.readers)
-                .query(names),
+                .query(names)
+                .returns(format!("[{name}]")),
         );
         routes.push(
             Route::new(&one("GET"), format!("Read one of {name}"), |call| ready(read(&call, kind)))
-                .open_to(kind.readers),
+                .open_to(kind.readers)
+                .returns(name),
         );
         let (Writes::AddAndDelete(writers) | Writes::All(writers)) = kind.writes else { continue };
-        let created = if kind == &EQUIPMENT { StatusCode::OK } else { StatusCode::CREATED };
+        let (created, made) = if kind == &EQUIPMENT {
+            (StatusCode::OK, "created")
+        } else {
+            (StatusCode::CREATED, name)
+        };
         let mut edits = vec![
             Route::new(&all("POST"), format!("Add to {name}"), |call| create(call, kind))
                 .fields(kind.fields)
-                .answers(created),
+                .answers(created)
+                .returns(made),
             Route::new(&one("DELETE"), format!("Delete from {name}"), |call| delete(call, kind))
                 .answers(StatusCode::NO_CONTENT),
         ];
@@ -57,6 +64,7 @@ pub fn routes() -> Vec<Route> {
                         update(call, kind, extent)
                     })
                     .fields(kind.fields)
+                    .returns(name)
                 },
             ));
         }

@@ -47,7 +47,11 @@ pub fn routes() -> impl Iterator<Item = Route> {
             format!("List each recorded {name}"),
             |call| list(call, trace),
         );
-        route.open_to(Roles::STAFF).query(["vehicle", "run", "since", "until"]).query(lists::PAGING)
+        route
+            .returns("[trace]")
+            .open_to(Roles::STAFF)
+            .query(["vehicle", "run", "since", "until"])
+            .query(lists::PAGING)
     })
 }
 

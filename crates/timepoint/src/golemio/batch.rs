@@ -7,9 +7,9 @@ use timepoint_engine::{Fault, Refusal};
 use timepoint_timetable::{Timetable, UnixTime};
 
 use super::side_files::SideFiles;
-use super::xml::{Element, Message};
+use super::xml::{Element, Message, TOO_LONG};
 use crate::fields::{self, Document, Extent};
-use crate::inputs::contract::{self, Checked, Records, Refused, Value};
+use crate::inputs::contract::{self, Checked, ITEMS_LIMIT, Records, Refused, Value};
 use crate::registry::kinds::{self, SERVICE_CHANGE, VEHICLE};
 use crate::registry::{Edit, EditError};
 use crate::server::{Hub, Live};
@@ -52,9 +52,13 @@ impl Batch {
     /// A message that is refused changes nothing, and costs no other.
     pub fn translate(
         &mut self,
-        messages: Vec<Message>,
+        messages: impl ExactSizeIterator<Item = Message>,
         translate: impl Fn(&mut Self, &[Element]) -> Result<(), Refusal>,
     ) {
+        if messages.len() > ITEMS_LIMIT {
+            self.reports.push(Err(Refused { refusal: TOO_LONG, vehicle_id: None }));
+            return;
+        }
         for message in messages {
             let (reports, changes) = (self.reports.len(), self.changes.len());
             if let Err(refusal) = message
@@ -120,7 +124,8 @@ impl Batch {
         }
         let change = |edit: &mut Edit| {
             for (id, traits) in self.vehicles {
-                edit.describe_vehicle(&id, traits)?;
+                // A full registry must not cost the batch its positions.
+                drop(edit.describe_vehicle(&id, traits));
             }
             for (id, change) in self.changes {
                 match change {

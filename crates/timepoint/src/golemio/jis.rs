@@ -1,6 +1,8 @@
 //! Prague's passenger information system: events, the texts for stop displays, and saved displays.
 //! Each of the three changes only what it made itself.
 
+use std::fmt::Display;
+
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use jiff::Timestamp;
@@ -9,6 +11,7 @@ use timepoint_engine::{Fault, Refusal};
 
 use crate::fields::{self, Document, Errors, Extent, text};
 use crate::http::{Call, Failure, Reply};
+use crate::inputs;
 use crate::registry::kinds::{ALERT, Kind, PRESET};
 use crate::registry::{Edit, EditError};
 use crate::server::Input;
@@ -76,8 +79,7 @@ pub async fn presets(call: Call) -> Reply {
 async fn take(call: Call, source: Source) -> Reply {
     let (hub, live) = (call.hub()?, call.live()?);
     let unusable = |cause| Failure::new(StatusCode::UNPROCESSABLE_ENTITY, cause);
-    let items: Vec<Value> = serde_json::from_slice(&call.body)
-        .map_err(|error| unusable(format!("the body must be a JSON array: {error}")))?;
+    let items = inputs::json::items(&call.body).map_err(unusable)?;
     // Where Prague has Czech, another city has its own language.
     let language = live
         .snapshot()
@@ -86,19 +88,19 @@ async fn take(call: Call, source: Source) -> Reply {
         .clone()
         .filter(|language| language != "en")
         .unwrap_or("cs".into());
-    let ids: Vec<_> = items
-        .iter()
-        .map(|item| Some(format!("{}:{}", source.name, item[source.id].as_str()?)))
-        .collect();
     let change = |edit: &mut Edit| {
-        let saved = items.iter().zip(&ids).enumerate().map(|(index, (item, id))| {
+        let mut named = foldhash::HashSet::default();
+        let saved = items.iter().enumerate().map(|(index, item)| {
+            let problem = |cause: &dyn Display| format!("item {index}: {cause}");
+            let item: Value = serde_json::from_slice(item).map_err(|error| problem(&error))?;
+            let id = item[source.id].as_str().map(|id| format!("{}:{id}", source.name));
+            named.extend(id.clone());
             source
-                .save(edit, item, id.as_deref(), &language, items.len() == 1)
-                .map_err(|error| format!("item {index}: {error}"))
+                .save(edit, &item, id.as_deref(), &language, items.len() == 1)
+                .map_err(|error| problem(&error))
         });
         let problems: Vec<_> = saved.filter_map(Result::err).collect();
         if source.is_whole && (problems.len() < items.len() || items.is_empty()) {
-            let named: foldhash::HashSet<_> = ids.iter().flatten().map(String::as_str).collect();
             edit.delete_all(source.kind, |id, it| {
                 text(it, "source") == Some(source.name) && !named.contains(id)
             });
@@ -133,7 +135,7 @@ impl Source {
         is_alone: bool,
     ) -> Result<(), EditError> {
         let id = id
-            .filter(|id| crate::inputs::contract::is_id(id))
+            .filter(|id| inputs::contract::is_id(id))
             .ok_or(Errors::of(self.id, Errors::REQUIRED))?;
         if let Some(field) = self.required.iter().find(|field| item[**field].is_null()) {
             return Err(Errors::of(field, Errors::REQUIRED).into());

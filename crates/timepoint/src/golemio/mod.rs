@@ -40,7 +40,8 @@ pub fn routes() -> Vec<Route> {
             Route::new(&line("jis/infotexts"), "Replace the stop displays' texts", jis::infotexts),
             Route::new(&line("ropidgtfs/presets"), "Replace the saved displays", jis::presets),
         ];
-        let notices = notices.map(|route| route.open_to(Roles::DISPATCH).bulk("application/json"));
+        let notices = notices
+            .map(|route| route.open_to(Roles::DISPATCH).bulk("application/json").takes("[object]"));
         let inputs =
             notices.into_iter().chain([positions.open_to(Roles::GATEWAYS).bulk("text/xml")]);
         routes.extend(inputs.map(|route| route.answers(StatusCode::NO_CONTENT)));
@@ -52,12 +53,13 @@ pub fn routes() -> Vec<Route> {
 fn riders_routes() -> Vec<Route> {
     const TEXTS: Caching = "public, s-maxage=10, stale-while-revalidate=10";
     const APPS: Caching = "public, s-maxage=3, stale-while-revalidate=2";
+    const EVENTS: &[&str] = &["text/event-stream"];
     let view = answers::route;
     let routes = [
         (Route::new("GET /v2/pid/departureboards", "A stop display", answers::departure_board).query(SELECTORS.split(' ')), BOARD),
-        (view("/v2/public/departureboards", "Departures from groups of stops", APPS, views::public_board), "stopIds limit routeShortNames minutesBefore minutesAfter"),
-        (view("/v3/pid/transferboards", "Changes at a station", LIVE, views::station_transfers), "cisId stopId tripNumber timeFrom"),
-        (view("/v4/pid/transferboards", "Changes from an arriving vehicle", LIVE, views::vehicle_transfers), "aswId stopId vehicleRegistrationNumber vehicleId routeType timeFrom limit"),
+        (view("/v2/public/departureboards", "Departures from groups of stops", APPS, views::public_board).misses_with("[object]"), "stopIds limit routeShortNames minutesBefore minutesAfter"),
+        (view("/v3/pid/transferboards", "Changes at a station", LIVE, views::station_transfers).misses_with("empty-board"), "cisId stopId tripNumber timeFrom"),
+        (view("/v4/pid/transferboards", "Changes from an arriving vehicle", LIVE, views::vehicle_transfers).misses_with("empty-board"), "aswId stopId vehicleRegistrationNumber vehicleId routeType timeFrom limit"),
         (view("/v3/pid/departurepresets", "The saved displays", TEXTS, views::presets), ""),
         (view("/v3/pid/infotexts", "The stop displays' texts", TEXTS, views::infotexts), "includeFuture"),
         (view("/v2/pid/infotexts", "The same, at their former address", TEXTS, views::infotexts), "includeFuture"),
@@ -76,8 +78,8 @@ fn riders_routes() -> Vec<Route> {
         (view("/v2/gtfs/stops", "Stops; `search` ignores case and accents", STATIC, lookups::stops).query(SELECTORS.split(' ')), "search latlng range limit offset"),
         (view("/v2/gtfs/stops/{id}", "A stop", STATIC, lookups::stop), ""),
         (view("/v2/gtfs/stoptimes/{id}", "A stop's timetable", STATIC, lookups::stop_times), "date from to includeStop limit offset"),
-        (Route::new("GET /v2/stream/departureboards", "A stop display, as server-sent events", streams::board).token_in_url().query(SELECTORS.split(' ')), BOARD),
-        (Route::new("GET /v2/stream/vehiclepositions", "The vehicles in a box, as server-sent events", streams::vehicles).token_in_url(), MAP),
+        (Route::new("GET /v2/stream/departureboards", "A stop display, as server-sent events", streams::board).gives(EVENTS).token_in_url().query(SELECTORS.split(' ')), BOARD),
+        (Route::new("GET /v2/stream/vehiclepositions", "The vehicles in a box, as server-sent events", streams::vehicles).gives(EVENTS).token_in_url(), MAP),
     ];
     routes.into_iter().map(|(route, names)| route.for_riders().query(names.split_whitespace())).collect()
 }

@@ -15,7 +15,7 @@ use super::batch::{Batch, KMH, Traits, excluded};
 use super::xml::{self, Element};
 use crate::fields;
 use crate::http::{Call, Failure, Reply};
-use crate::inputs::contract::Value;
+use crate::inputs::contract::{ITEMS_LIMIT, Value};
 use crate::server::{Input, Pace};
 
 const SOURCE: &str = "mpvnet";
@@ -33,6 +33,10 @@ pub async fn post(call: Call) -> Reply {
             StatusCode::UNPROCESSABLE_ENTITY,
             "the body must be XML, with <spoj> elements in an <m>",
         ));
+    }
+    if messages.len() > ITEMS_LIMIT {
+        let cause = format!("the body has over {ITEMS_LIMIT} <spoj> elements");
+        return Err(Failure::new(StatusCode::UNPROCESSABLE_ENTITY, cause));
     }
     tokio::task::block_in_place(|| batch.translate(messages, translate));
     let (reports, filed) = batch.file(hub, live).await;

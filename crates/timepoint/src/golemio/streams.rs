@@ -95,6 +95,7 @@ fn stream(
         Failure::new(StatusCode::SERVICE_UNAVAILABLE, "There are too many open streams.")
     })?;
     let published = call.live()?.published.subscribe();
+    let stop = call.front().stopping.begun();
     let first = look(&call, &mut news)?.map(frame);
     let later =
         futures_util::stream::unfold((call, news, published, place), |mut state| async move {
@@ -114,7 +115,8 @@ fn stream(
                 }
             }
         });
-    let events = futures_util::stream::iter(first).chain(later).map(Ok::<_, Infallible>);
+    let events =
+        futures_util::stream::iter(first).chain(later.take_until(stop)).map(Ok::<_, Infallible>);
     let headers = [
         ("content-type", "text/event-stream"),
         ("cache-control", "no-cache"),

@@ -16,6 +16,8 @@ use crate::server::{Hub, Input, Listener, Server, Stream};
 /// Room for a whole fleet in one document.
 const DOCUMENT_LIMIT_BYTES: usize = 4 << 20;
 const IDLE_TIMEOUT: Duration = Duration::from_mins(30);
+/// In the middle of a document.
+const STALL_TIMEOUT: Duration = Duration::from_mins(1);
 const END: &[u8] = b"</m>";
 
 type Translator = fn(&mut Batch, &[u8]);
@@ -45,6 +47,7 @@ pub fn listen(options: &TcpOptions, server: &mut Server) -> anyhow::Result<()> {
                     receive(stream, peer, translator, &hub).await;
                 } else {
                     hub.front.metrics.count_unauthorized(Input::Tcp);
+                    tracing::warn!("refused {peer} at --{name}, since it is not in --tcp-allow");
                 }
             }
         }));
@@ -58,8 +61,8 @@ async fn receive(mut stream: Stream, peer: SocketAddr, translator: Translator, h
     loop {
         let mut searched = buffer.len().saturating_sub(END.len());
         buffer.reserve(4096);
-        let Ok(Ok(1..)) = tokio::time::timeout(IDLE_TIMEOUT, stream.read_buf(&mut buffer)).await
-        else {
+        let patience = if buffer.contains(&b'<') { STALL_TIMEOUT } else { IDLE_TIMEOUT };
+        let Ok(Ok(1..)) = tokio::time::timeout(patience, stream.read_buf(&mut buffer)).await else {
             return;
         };
         let (mut batch, mut start) = (Batch::new(hub, live), 0);

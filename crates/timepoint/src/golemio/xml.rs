@@ -6,10 +6,11 @@ use quick_xml::events::{BytesStart, Event};
 use timepoint_engine::{Fault, Refusal};
 use timepoint_timetable::UnixTime;
 
-use crate::inputs::contract::Value;
+use crate::inputs::contract::{ITEM_LIMIT_BYTES, Value};
 use crate::inputs::timestamps;
 
 pub const MALFORMED: Refusal = Refusal { field: "report", fault: Fault::Malformed };
+pub const TOO_LONG: Refusal = Refusal { field: "report", fault: Fault::TooLong };
 
 #[derive(Debug, Default)]
 pub struct Element {
@@ -21,8 +22,11 @@ pub struct Element {
 pub type Message = Result<Vec<Element>, Refusal>;
 
 /// What comes before the first element of a name, and then each such element. Each is read apart,
-/// so that broken XML costs only the message that it is in.
-pub fn messages(bytes: &[u8], name: &str) -> (Message, Vec<Message>) {
+/// when it is asked for, so that broken XML costs only the message that it is in. Nesting is ignored.
+pub fn messages<'a>(
+    bytes: &'a [u8],
+    name: &str,
+) -> (Message, impl ExactSizeIterator<Item = Message> + use<'a>) {
     let (text, tag) = (String::from_utf8_lossy(bytes), format!("<{name}"));
     let is_whole_name =
         |&start: &usize| text[start + tag.len()..].starts_with([' ', '\t', '\r', '\n', '/', '>']);
@@ -32,13 +36,14 @@ pub fn messages(bytes: &[u8], name: &str) -> (Message, Vec<Message>) {
         .filter(is_whole_name)
         .chain([text.len()])
         .collect();
-    (
-        elements(&text[..starts[0]]),
-        starts.windows(2).map(|pair| elements(&text[pair[0]..pair[1]])).collect(),
-    )
+    let head = elements(&text[..starts[0]]);
+    (head, (1..starts.len()).map(move |next| elements(&text[starts[next - 1]..starts[next]])))
 }
 
 fn elements(text: &str) -> Message {
+    if text.len() > ITEM_LIMIT_BYTES {
+        return Err(TOO_LONG);
+    }
     let (mut reader, mut elements) = (Reader::from_str(text), Vec::new());
     (reader.config_mut().check_end_names, reader.config_mut().allow_unmatched_ends) = (false, true);
     loop {

@@ -127,6 +127,10 @@ impl Call {
     }
 }
 
+pub(super) fn is_golemio(path: &str) -> bool {
+    path.starts_with("/v") || path.starts_with("/input-gateway/")
+}
+
 pub struct Failure(Box<Refusal>);
 
 struct Refusal {
@@ -152,10 +156,9 @@ impl Failure {
     /// A plain `detail` is Databús's form of error. Under Golemio's paths it takes Golemio's.
     pub(super) fn at(self, path: &str) -> Response {
         let Refusal { status, body, header } = *self.0;
-        let is_golemio = path.starts_with("/v") || path.starts_with("/input-gateway/");
         let translated = body["detail"]
             .as_str()
-            .filter(|_| is_golemio)
+            .filter(|_| is_golemio(path))
             .map(|detail| ApiError::new(status.as_u16(), detail).body);
         (status, header.map(|header| [header]), Json(translated.unwrap_or(body))).into_response()
     }

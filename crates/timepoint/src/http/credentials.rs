@@ -7,7 +7,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, Uri, header};
 
 use super::{App, Failure, Office, Peer, Route};
-use crate::access::{Caller, Grant, Roles};
+use crate::access::{Access, Caller, Grant, Roles};
 use crate::server::Input;
 
 /// Any of these means that a proxy has passed the request on from somewhere else.
@@ -17,7 +17,7 @@ const FORWARDING: [&str; 6] =
 pub async fn check(route: &Route, head: &Parts, app: &App) -> Result<Option<Grant>, Failure> {
     let (grant, front) = (judge(route, head, app).await?, &app.front);
     if let Some(limit) = front.access.rider_limit.as_ref().filter(|_| route.is_for_riders) {
-        let address = head.extensions.get().map(|peer: &Peer| Caller::Address(peer.address.ip()));
+        let address = caller_address(head, &front.access).map(Caller::Address);
         // On an open route, a token that we do not know is as good as none.
         let known = match (&grant, in_header(&head.headers)) {
             (None, Some(token)) => front.access.grant(token.as_bytes()).await,
@@ -30,6 +30,17 @@ pub async fn check(route: &Route, head: &Parts, app: &App) -> Result<Option<Gran
         }
     }
     Ok(grant)
+}
+
+/// Of a proxy's list only the last entry is its own word. The caller may have made the others up.
+pub fn caller_address(head: &Parts, access: &Access) -> Option<IpAddr> {
+    let peer = head.extensions.get::<Peer>()?.address.ip().to_canonical();
+    let forwarded = || {
+        let list = head.headers.get_all("x-forwarded-for").iter().next_back()?;
+        list.to_str().ok()?.rsplit(',').next()?.trim().parse().ok()
+    };
+    let is_proxy = access.proxies.iter().any(|network| network.contains(&peer));
+    Some(is_proxy.then(forwarded).flatten().unwrap_or(peer))
 }
 
 async fn judge(route: &Route, head: &Parts, app: &App) -> Result<Option<Grant>, Failure> {

@@ -2,7 +2,7 @@
 //! document, so that none of them can miss a route.
 
 mod accuracy;
-
+mod body;
 mod call;
 mod credentials;
 mod editions;
@@ -12,6 +12,7 @@ mod openapi;
 mod operations;
 mod route;
 mod routes;
+mod schemas;
 mod telemetry;
 pub mod websocket;
 
@@ -22,7 +23,7 @@ use std::time::Duration;
 use axum::Router;
 use axum::http::{HeaderName, Request, StatusCode, Uri, header};
 pub use call::{Call, Failure, Reply, json};
-pub use credentials::is_local;
+pub use credentials::{caller_address, is_local};
 pub use editions::Editions;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
@@ -36,10 +37,12 @@ use tower_service::Service as _;
 use crate::databus::Status;
 use crate::inputs::mqtt::Broker;
 use crate::redis::Redis;
-use crate::server::{Front, Hub, Stream};
+use crate::server::{Front, Hub, Stopping, Stream};
 
 /// How long a connection may wait to send a request's head, between requests too.
 const HEAD_TIMEOUT: Duration = Duration::from_secs(75);
+/// Room for the longest URL, which is 64 KiB, and as much again for headers.
+const HEAD_LIMIT_BYTES: usize = 128 * 1024;
 
 pub struct App {
     pub front: Arc<Front>,
@@ -56,7 +59,7 @@ pub enum Office {
 }
 
 #[derive(Clone)]
-pub struct Service(Router);
+pub struct Service(Router, Stopping);
 
 /// Where a request came from.
 #[derive(Clone, Copy)]
@@ -86,20 +89,32 @@ impl App {
                 Failure::new(StatusCode::METHOD_NOT_ALLOWED, "Method not allowed.").at(uri.path())
             });
         // Giving the state builds each route once, and not for every request.
-        Service(router.layer(cors).with_state(()))
+        Service(router.layer(cors).with_state(()), self.front.stopping.clone())
     }
 }
 
 impl Service {
     pub async fn serve(self, stream: Stream, address: SocketAddr) {
         let peer = Peer { address, is_secure: matches!(stream, Either::Right(_)) };
+        let mut hold = self.1.hold();
         let service = hyper::service::service_fn(move |mut request: Request<Incoming>| {
             request.extensions_mut().insert(peer);
             self.0.clone().call(request)
         });
         let mut http = http1::Builder::new();
-        http.timer(TokioTimer::new()).header_read_timeout(HEAD_TIMEOUT);
+        http.timer(TokioTimer::new())
+            .header_read_timeout(HEAD_TIMEOUT)
+            .max_buf_size(HEAD_LIMIT_BYTES);
+        let connection = http.serve_connection(TokioIo::new(stream), service).with_upgrades();
+        let mut connection = std::pin::pin!(connection);
         // A client that breaks off or talks nonsense is no concern of anybody else's.
-        drop(http.serve_connection(TokioIo::new(stream), service).with_upgrades().await);
+        tokio::select! {
+            biased;
+            _ = &mut connection => {}
+            () = hold.stop_begun() => {
+                connection.as_mut().graceful_shutdown();
+                drop(connection.await);
+            }
+        }
     }
 }

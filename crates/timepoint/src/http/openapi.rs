@@ -2,11 +2,15 @@
 
 use std::sync::LazyLock;
 
-use axum::http::Method;
+use axum::http::{Method, StatusCode};
 use serde_json::{Map, Value, json};
 
+use super::call::is_golemio;
 use super::route::Body;
-use super::{Call, Reply, Route, routes};
+use super::{Call, Reply, Route, routes, schemas};
+
+const JSON: &str = "application/json";
+const HTML: &str = "text/html";
 
 static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
     let mut paths = json!({});
@@ -16,7 +20,7 @@ static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
     json!({
         "openapi": "3.1.0",
         "info": {"title": "Timepoint", "version": env!("CARGO_PKG_VERSION")},
-        "components": {"securitySchemes": {
+        "components": {"schemas": schemas::all(), "securitySchemes": {
             "bearer": {"type": "http", "scheme": "bearer", "description": "`Token` also serves as the scheme"},
             "header": {"type": "apiKey", "in": "header", "name": "X-Access-Token"},
             "url": {"type": "apiKey", "in": "query", "name": "token"},
@@ -30,7 +34,7 @@ pub async fn document(_: Call) -> Reply {
 }
 
 fn operation(route: &Route) -> Value {
-    let parameter = |name: &str, place| json!({"name": name, "in": place, "required": place == "path", "schema": {"type": "string"}});
+    let parameter = |name: &str, place| json!({"name": name, "in": place, "required": place == "path", "schema": parameter_schema(name)});
     let in_path = route.path.split(['{', '}']).nth(1).map(|name| parameter(name, "path"));
     let parameters: Vec<_> = in_path
         .into_iter()
@@ -39,11 +43,7 @@ fn operation(route: &Route) -> Value {
     let mut operation = json!({
         "summary": route.summary,
         "parameters": parameters,
-        "responses": {
-            route.success.as_str(): {"description": route.success.canonical_reason()},
-            "4XX": {"description": "Refused; the JSON body names the cause"},
-            "503": {"description": "Still starting, or unable to store"},
-        },
+        "responses": responses(route),
     });
     if let Some(roles) = route.roles {
         let schemes =
@@ -54,7 +54,9 @@ fn operation(route: &Route) -> Value {
     }
     match route.body {
         Body::None => {}
-        Body::Bulk(media_type) => operation["requestBody"] = json!({"content": { media_type: {} }}),
+        Body::Small(media_type) | Body::Bulk(media_type) => {
+            operation["requestBody"] = json!({"content": content(media_type, route.body_shape)});
+        }
         Body::Fields(fields) => {
             let properties: Map<_, _> =
                 fields.iter().map(|field| (field.name.into(), field.of.schema())).collect();
@@ -67,4 +69,52 @@ fn operation(route: &Route) -> Value {
         }
     }
     operation
+}
+
+fn responses(route: &Route) -> Value {
+    let mut success = json!({"description": route.success.canonical_reason()});
+    if !matches!(route.success, StatusCode::NO_CONTENT | StatusCode::SWITCHING_PROTOCOLS) {
+        let each =
+            route.media_types.iter().flat_map(|it| content(it, route.reply_shape.as_deref()));
+        success["content"] = each.collect::<Map<_, _>>().into();
+    }
+    let error = if is_golemio(&route.path) { "golemio-error" } else { "object" };
+    let mut failure = content(JSON, Some(error));
+    if route.media_types.contains(&HTML) {
+        failure.extend(content(HTML, None));
+    }
+    let mut responses = json!({
+        route.success.as_str(): success,
+        "4XX": {"description": "Refused; the body names the cause", "content": failure},
+        "414": {"description": "The URL is longer than 64 KiB"},
+        "431": {"description": "The request's head is larger than 128 KiB"},
+        "503": {"description": "Still starting, too busy, or unable to store", "content": failure},
+    });
+    if let Some(empty) = route.missing_shape {
+        let schema = json!({"anyOf": ([empty, error].map(schemas::named))});
+        responses["404"] =
+            json!({"description": "Nothing matches", "content": {JSON: {"schema": schema}}});
+    }
+    if route.is_tagged {
+        responses["304"] = json!({"description": "Unchanged since the caller's copy"});
+    }
+    responses
+}
+
+fn content(media_type: &str, shape: Option<&str>) -> Map<String, Value> {
+    let schema = shape.filter(|_| media_type == JSON).map(schemas::named);
+    Map::from_iter([(media_type.into(), schema.map_or(json!({}), |it| json!({ "schema": it })))])
+}
+
+/// A parameter's name means the same on every route.
+fn parameter_schema(name: &str) -> Value {
+    match name {
+        "limit" | "total" | "offset" | "minutesBefore" | "minutesAfter" => {
+            json!({"type": "integer"})
+        }
+        "lat" | "lon" | "speed" | "bearing" => json!({"type": "number"}),
+        "ids" | "aswIds" | "cisIds" | "names" | "scopes" => schemas::named("[string]"),
+        _ if name.starts_with("include") => json!({"type": "boolean"}),
+        _ => json!({"type": "string"}),
+    }
 }

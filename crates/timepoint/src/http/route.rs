@@ -1,8 +1,8 @@
 //! One route: who may call it, what it takes, and what answers it.
 
 use std::future::Future;
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::Router;
 use axum::body::{Bytes, HttpBody};
@@ -10,17 +10,12 @@ use axum::extract::{FromRequestParts, RawPathParams, Request};
 use axum::http::{Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, on};
+use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use futures_util::{FutureExt, StreamExt};
 
-use super::{App, Call, Failure, Reply, credentials};
+use super::{App, Call, Failure, Reply, body, credentials};
 use crate::access::Roles;
 use crate::fields::Field;
-
-const BODY_LIMIT_BYTES: usize = 64 * 1024;
-/// Room for one row or report from each of a country's vehicles.
-const BULK_LIMIT_BYTES: usize = 16 << 20;
-const BODY_TIMEOUT: Duration = Duration::from_mins(2);
 
 pub struct Route {
     pub(super) method: Method,
@@ -35,6 +30,13 @@ pub struct Route {
     pub(super) body: Body,
     pub(super) takes_token_in_url: bool,
     pub(super) success: StatusCode,
+    /// The rest is for the `OpenAPI` document alone.
+    pub(super) media_types: &'static [&'static str],
+    /// Of a JSON reply and a JSON body, as [`schemas::named`](super::schemas::named) reads them.
+    pub(super) reply_shape: Option<String>,
+    pub(super) body_shape: Option<&'static str>,
+    pub(super) missing_shape: Option<&'static str>,
+    pub(super) is_tagged: bool,
     handler: Box<dyn Fn(Call) -> BoxFuture<'static, Reply> + Send + Sync>,
 }
 
@@ -42,7 +44,9 @@ pub struct Route {
 pub enum Body {
     None,
     Fields(&'static [Field]),
-    /// Of this media type, and possibly large.
+    /// Of this media type.
+    Small(&'static str),
+    /// The same, and possibly large.
     Bulk(&'static str),
 }
 
@@ -64,6 +68,11 @@ impl Route {
             body: Body::None,
             takes_token_in_url: false,
             success: StatusCode::OK,
+            media_types: &["application/json"],
+            reply_shape: None,
+            body_shape: None,
+            missing_shape: None,
+            is_tagged: false,
             handler: Box::new(move |call| handler(call).boxed()),
         }
     }
@@ -89,6 +98,10 @@ impl Route {
         Self { body: Body::Fields(fields), ..self }
     }
 
+    pub fn small(self, media_type: &'static str) -> Self {
+        Self { body: Body::Small(media_type), ..self }
+    }
+
     pub fn bulk(self, media_type: &'static str) -> Self {
         Self { body: Body::Bulk(media_type), ..self }
     }
@@ -101,6 +114,29 @@ impl Route {
     /// The status that a 200 from the handler becomes.
     pub fn answers(self, success: StatusCode) -> Self {
         Self { success, ..self }
+    }
+
+    /// For a reply that is not always JSON.
+    pub fn gives(self, media_types: &'static [&'static str]) -> Self {
+        Self { media_types, ..self }
+    }
+
+    pub fn returns(self, shape: impl Into<String>) -> Self {
+        Self { reply_shape: Some(shape.into()), ..self }
+    }
+
+    pub fn takes(self, shape: &'static str) -> Self {
+        Self { body_shape: Some(shape), ..self }
+    }
+
+    /// For a 404 whose body is an empty answer, and not an error.
+    pub fn misses_with(self, shape: &'static str) -> Self {
+        Self { missing_shape: Some(shape), ..self }
+    }
+
+    /// Its replies have an `ETag`, so it may answer 304.
+    pub fn tagged(self) -> Self {
+        Self { is_tagged: true, ..self }
     }
 
     /// A final slash may be left out or added. Databús redirects a read to the path that has one.
@@ -138,8 +174,10 @@ impl Route {
                     .into_response();
             }
         };
-        let mut response =
-            (self.handler)(call).await.unwrap_or_else(|failure| failure.at(&self.path));
+        let reply = AssertUnwindSafe(async { (self.handler)(call).await }).catch_unwind().await;
+        let reply =
+            reply.unwrap_or_else(|_| Err(Failure::internal("The server's log has the cause.")));
+        let mut response = reply.unwrap_or_else(|failure| failure.at(&self.path));
         if response.status() == StatusCode::OK {
             *response.status_mut() = self.success;
         }
@@ -151,8 +189,8 @@ impl Route {
         let grant = credentials::check(self, &head, &app).await?;
         let body = match self.body {
             Body::None => Bytes::new(),
-            Body::Fields(_) => read(body, BODY_LIMIT_BYTES).await?,
-            Body::Bulk(_) => read(body, BULK_LIMIT_BYTES).await?,
+            Body::Fields(_) | Body::Small(_) => body::read(body, body::SMALL_BYTES).await?,
+            Body::Bulk(_) => body::read(body, body::BULK_BYTES).await?,
         };
         let mut parameter = String::new();
         if self.path.contains('{') {
@@ -163,31 +201,6 @@ impl Route {
         }
         Ok(Call::new(app, head, grant, parameter, body))
     }
-}
-
-async fn read(body: axum::body::Body, limit_bytes: usize) -> Result<Bytes, Failure> {
-    let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::new());
-    let whole = async {
-        while let Some(chunk) = chunks.next().await {
-            bytes.extend_from_slice(
-                &chunk.map_err(|error| Failure::new(StatusCode::BAD_REQUEST, error))?,
-            );
-            if bytes.len() > limit_bytes {
-                let limit = if limit_bytes < 1 << 20 {
-                    format!("{} KiB", limit_bytes >> 10)
-                } else {
-                    format!("{} MiB", limit_bytes >> 20)
-                };
-                return Err(Failure::new(
-                    StatusCode::PAYLOAD_TOO_LARGE,
-                    format!("the body is larger than {limit}"),
-                ));
-            }
-        }
-        Ok(bytes.into())
-    };
-    let late = |_| Failure::new(StatusCode::REQUEST_TIMEOUT, "the body took too long to arrive");
-    tokio::time::timeout(BODY_TIMEOUT, whole).await.map_err(late)?
 }
 
 fn with_slash(uri: &Uri) -> Response {

@@ -6,16 +6,30 @@ use super::{Route, accuracy, feeds, openapi, operations, telemetry, websocket};
 use crate::access::Roles;
 use crate::{console, control, databus, golemio, performance};
 
+const TEXT: &[&str] = &["text/plain"];
+
 pub fn all() -> Vec<Route> {
     let feed = "A GTFS-Realtime feed: vehicle_positions, trip_updates, alerts, pid_feed or pid_display_alerts, with .pb or .json";
+    let forms = &["application/x-protobuf", "application/json"];
+    let realtime =
+        |line| Route::new(line, feed, feeds::realtime).for_riders().gives(forms).tagged();
     let osmand = ["id", "lat", "lon", "timestamp", "speed", "bearing", "valid", "trip_id"];
     let from_tracker = |line, summary| {
-        Route::new(line, summary, telemetry::tracker).open_to(Roles::REPORTERS).token_in_url()
+        Route::new(line, summary, telemetry::tracker)
+            .open_to(Roles::REPORTERS)
+            .token_in_url()
+            .returns("receipt")
     };
     let mut routes = vec![
-        Route::new("GET /health", "Whether the process is alive", operations::health).public(),
-        Route::new("GET /ready", "Whether it is serving a timetable", operations::ready).public(),
-        Route::new("GET /metrics", "Metrics for Prometheus", operations::metrics).public(),
+        Route::new("GET /health", "Whether the process is alive", operations::health)
+            .public()
+            .gives(TEXT),
+        Route::new("GET /ready", "Whether it is serving a timetable", operations::ready)
+            .public()
+            .gives(TEXT),
+        Route::new("GET /metrics", "Metrics for Prometheus", operations::metrics)
+            .public()
+            .gives(&["application/openmetrics-text"]),
         Route::new("GET /openapi.json", "This document", openapi::document).public(),
         Route::new(
             "GET /api/docs/schema/",
@@ -28,6 +42,7 @@ pub fn all() -> Vec<Route> {
             "The timetable in force, and those that wait",
             operations::timetable,
         )
+        .returns("timetables")
         .open_to(Roles::STAFF),
         Route::new(
             "GET /api/accuracy/",
@@ -35,19 +50,24 @@ pub fn all() -> Vec<Route> {
             accuracy::scoreboard,
         )
         .open_to(Roles::STAFF),
-        Route::new("POST /api/timetable/reload/", "Fetch the timetable now", operations::reload),
+        Route::new("POST /api/timetable/reload/", "Fetch the timetable now", operations::reload)
+            .returns("timetables"),
         Route::new("POST /api/telemetry/", "Send an array of reports", telemetry::batch)
             .open_to(Roles::REPORTERS)
-            .bulk("application/json"),
+            .bulk("application/json")
+            .takes("[report]")
+            .returns("receipt"),
         from_tracker("GET /api/osmand/", "Send a fix in the OsmAnd protocol").query(osmand),
         from_tracker(
             "POST /api/osmand/",
             "Send a fix in the OsmAnd protocol, as a query, a form or JSON",
         )
         .query(osmand)
-        .bulk("application/json"),
+        .small("application/json")
+        .takes("object"),
         from_tracker("POST /api/traccar/", "Forward a position from a Traccar server")
-            .bulk("application/json"),
+            .small("application/json")
+            .takes("object"),
         Route::new(
             "GET /mqtt",
             "MQTT over WebSocket; the token is the MQTT password",
@@ -60,9 +80,11 @@ pub fn all() -> Vec<Route> {
             "The timetable in force, as it was published",
             feeds::schedule,
         )
+        .gives(&["application/zip"])
+        .tagged()
         .for_riders(),
-        Route::new("GET /feed/realtime/{file}", feed, feeds::realtime).for_riders(),
-        Route::new("GET /v2/vehiclepositions/gtfsrt/{file}", feed, feeds::realtime).for_riders(),
+        realtime("GET /feed/realtime/{file}"),
+        realtime("GET /v2/vehiclepositions/gtfsrt/{file}"),
     ];
     routes.extend(control::routes());
     routes.extend(performance::routes());

@@ -8,7 +8,7 @@ use std::ops::RangeInclusive;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use timepoint_engine::{Fault, Fix, Hints, Occupancy, Refusal, Report};
+use timepoint_engine::{Fault, Fix, Hints, Occupancy, Refusal, Report, VEHICLES_LIMIT};
 use timepoint_timetable::UnixTime;
 use timepoint_timetable::geometry::Position;
 
@@ -33,6 +33,11 @@ pub const HINT_FIELDS: [&str; 10] = [
     "scheduled_time",
     "trip_ended",
 ];
+
+/// In one batch, of any form. Its size alone is no bound, since a tiny item costs as much as a real one.
+pub const ITEMS_LIMIT: usize = VEHICLES_LIMIT;
+/// Reading an item can take a hundred times its size, so they are read one at a time.
+pub const ITEM_LIMIT_BYTES: usize = 1 << 20;
 
 /// 540 km/h, which no train in service reaches.
 const SPEED_MPS: RangeInclusive<f64> = 0.0..=150.0;

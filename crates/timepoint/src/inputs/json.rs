@@ -1,21 +1,47 @@
 //! Reports as JSON: an array over HTTP, or one object on an MQTT topic.
 
-use jiter::JsonValue;
+use jiter::{Jiter, JiterError, JsonValue, LinePosition, Peek};
 use timepoint_engine::{Fault, Refusal, Report};
 
-use super::contract::{self, Checked, Records, Refused, Value};
+use super::contract::{self, Checked, ITEM_LIMIT_BYTES, ITEMS_LIMIT, Records, Refused, Value};
 
 /// Python writes a bare `NaN`. Reading it lets one vehicle's fault cost only its own report.
 const ALLOW_NAN: bool = true;
 const NOT_AN_OBJECT: Refusal = Refusal { field: "report", fault: Fault::Malformed };
 
 pub fn batch(body: &[u8]) -> Result<Vec<Checked>, String> {
-    match parse(body)? {
-        JsonValue::Array(items) => {
-            Ok(items.iter().map(|item| check(item, Records::Either, None)).collect())
-        }
-        _ => Err("the body must be a JSON array of reports".into()),
+    items(body)?.into_iter().map(|item| Ok(check(&parse(item)?, Records::Either, None))).collect()
+}
+
+/// The items of an array, each still unread.
+pub fn items(body: &[u8]) -> Result<Vec<&[u8]>, String> {
+    let (mut reader, mut items) = (Jiter::new(body).with_allow_inf_nan(), Vec::new());
+    let unusable = |error: JiterError| {
+        not_json(format_args!("{} at {}", error.error_type, LinePosition::find(body, error.index)))
+    };
+    if reader.peek().map_err(unusable)? != Peek::Array {
+        return Err("the body must be a JSON array".into());
     }
+    let mut next = reader.known_array().map_err(unusable)?;
+    while let Some(kind) = next {
+        let start = reader.current_index();
+        reader.known_skip(kind).map_err(unusable)?;
+        let item = reader.slice_to_current(start);
+        if item.len() > ITEM_LIMIT_BYTES {
+            let (index, limit) = (items.len(), ITEM_LIMIT_BYTES >> 20);
+            return Err(format!("item {index} is larger than {limit} MiB"));
+        }
+        if items.len() == ITEMS_LIMIT {
+            return Err(format!("the array has over {ITEMS_LIMIT} items"));
+        }
+        items.push(item);
+        next = reader.array_step().map_err(unusable)?;
+    }
+    reader.finish().map(|()| items).map_err(unusable)
+}
+
+fn not_json(cause: impl std::fmt::Display) -> String {
+    format!("the body is not JSON: {cause}")
 }
 
 /// The vehicle that an MQTT topic belongs to, and the rest of the topic.
@@ -94,8 +120,7 @@ pub(super) fn at<'a>(json: &'a JsonValue<'_>, path: &str) -> Value<'a> {
 
 /// The error says why the body as a whole is unusable.
 pub(super) fn parse(body: &[u8]) -> Result<JsonValue<'_>, String> {
-    JsonValue::parse(body, ALLOW_NAN)
-        .map_err(|error| format!("the body is not JSON: {}", error.description(body)))
+    JsonValue::parse(body, ALLOW_NAN).map_err(|error| not_json(error.description(body)))
 }
 
 fn value<'a>(json: &'a JsonValue<'_>) -> Value<'a> {

@@ -66,10 +66,12 @@ pub fn options(url: &str) -> anyhow::Result<MqttOptions> {
 
 /// After any failure it connects afresh, and the broker sends again what was not acknowledged.
 pub async fn subscribe(options: MqttOptions, hub: Arc<Hub>) -> anyhow::Result<()> {
-    let mut outage = Outage::default();
+    let (host, port) = options.broker().tcp_address().unwrap_or_default();
+    let (work, mut outage) =
+        (format!("take reports from the broker at {host}:{port}"), Outage::default());
     let mut note = |result: anyhow::Result<()>| {
         hub.front.metrics.set_broker_failing(result.is_err());
-        outage.note("take reports from the broker", result);
+        outage.note(&work, result);
     };
     loop {
         // A second client with our id would evict the leader's.

@@ -7,11 +7,11 @@ use anyhow::{Context, ensure};
 
 use prost::Message;
 use reqwest::Url;
-use timepoint_views::gtfs_realtime::proto::{FeedEntity, FeedMessage};
+use timepoint_views::gtfs_realtime::proto::{FeedHeader, VehiclePosition};
 use tokio::time::MissedTickBehavior;
 
-use super::contract::{self, Checked, Records, Value};
-use crate::fetch::{Fetcher, redacted};
+use super::contract::{self, Checked, ITEMS_LIMIT, Records, Value};
+use crate::fetch::Fetcher;
 use crate::outage::Outage;
 use crate::server::{Hub, Input};
 
@@ -19,10 +19,37 @@ const TIMEOUT: Duration = Duration::from_secs(20);
 /// Several times a country's positions.
 const FEED_LIMIT_BYTES: usize = 64 << 20;
 
+/// The part of a `FeedMessage` that is read. Trip updates in the same feed then cost no memory.
+#[derive(Message)]
+struct Feed {
+    #[prost(message, required, tag = "1")]
+    header: FeedHeader,
+    #[prost(message, repeated, tag = "2")]
+    entities: Vec<Entity>,
+}
+
+#[derive(Message)]
+struct Entity {
+    #[prost(string, tag = "1")]
+    id: String,
+    #[prost(bool, tag = "2")]
+    is_deleted: bool,
+    #[prost(message, optional, boxed, tag = "4")]
+    vehicle: Option<Box<VehiclePosition>>,
+}
+
+/// Counts a feed's entities without keeping them.
+#[derive(Message)]
+struct Count {
+    #[prost(message, repeated, tag = "2")]
+    entities: Vec<()>,
+}
+
 /// A failed poll harms nothing. It is counted, and logged when the cause changes.
 pub async fn poll(url: Url, every: Duration, hub: Arc<Hub>) -> anyhow::Result<()> {
     let fetcher = Fetcher::new(TIMEOUT, FEED_LIMIT_BYTES)?;
-    let work = format!("poll {}", redacted(&url));
+    // Some providers put the key in the path.
+    let work = format!("poll the positions at {}", url.origin().ascii_serialization());
     let mut ticks = tokio::time::interval(every);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let (mut previous, mut outage) = (None, Outage::default());
@@ -42,17 +69,17 @@ pub async fn poll(url: Url, every: Duration, hub: Arc<Hub>) -> anyhow::Result<()
 }
 
 fn reports(body: &[u8]) -> anyhow::Result<Vec<Checked>> {
-    let feed = FeedMessage::decode(body).context("it is not a GTFS-Realtime feed")?;
+    const RUBBISH: &str = "it is not a GTFS-Realtime feed";
+    let count = Count::decode(body).context(RUBBISH)?.entities.len();
+    ensure!(count <= ITEMS_LIMIT, "it has over {ITEMS_LIMIT} entities");
+    let feed = Feed::decode(body).context(RUBBISH)?;
     // An empty reply decodes, since the decoder does not insist on required fields.
-    ensure!(
-        !feed.header.gtfs_realtime_version.is_empty(),
-        "it is not a GTFS-Realtime feed: it has no header"
-    );
-    Ok(feed.entity.iter().filter_map(|entity| report(entity, feed.header.timestamp)).collect())
+    ensure!(!feed.header.gtfs_realtime_version.is_empty(), "{RUBBISH}: it has no header");
+    Ok(feed.entities.iter().filter_map(|entity| report(entity, feed.header.timestamp)).collect())
 }
 
-fn report(entity: &FeedEntity, feed_timestamp: Option<u64>) -> Option<Checked> {
-    let vehicle = entity.vehicle.as_ref().filter(|_| !entity.is_deleted())?;
+fn report(entity: &Entity, feed_timestamp: Option<u64>) -> Option<Checked> {
+    let vehicle = entity.vehicle.as_ref().filter(|_| !entity.is_deleted)?;
     let (position, trip) = (vehicle.position.as_ref()?, vehicle.trip.as_ref());
     let names = vehicle.vehicle.iter().flat_map(|vehicle| [vehicle.id(), vehicle.label()]);
     let id = names.into_iter().find(|name| !name.is_empty()).unwrap_or(&entity.id);

@@ -1,10 +1,11 @@
 //! The record as CSV. It is sent as it is read, one route's day or one page of reports at a time.
 
 use std::ops::RangeInclusive;
+use std::panic::AssertUnwindSafe;
 
 use axum::body::Body;
 use axum::http::StatusCode;
-use futures_util::stream;
+use futures_util::{FutureExt, stream};
 use serde_json::Value;
 use timepoint_engine::Snapshot;
 use timepoint_timetable::{ServiceDate, UnixTime};
@@ -62,7 +63,9 @@ pub async fn answer(call: Call) -> Reply {
     let reply = download(&call.parameter, &dates, body);
     tokio::spawn(async move {
         let export = Export { hub: &hub, snapshot: &snapshot, now, dates, file, pieces: &pieces };
-        if let Err(error) = export.write(source).await
+        // A file that a panic cut short must not look whole.
+        let written = AssertUnwindSafe(export.write(source)).catch_unwind().await;
+        if let Err(error) = written.unwrap_or_else(|_| Err(anyhow::anyhow!("it has failed")))
             && !pieces.is_closed()
         {
             tracing::warn!("cannot finish an export: {error:#}");

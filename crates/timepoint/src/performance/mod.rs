@@ -23,16 +23,12 @@ pub fn routes() -> [Route; 3] {
     let measure = "How the service ran: punctuality, headways, running-times, service-delivered or prediction-accuracy";
     let export = "The record as CSV: stop_visits, trips_performed or vehicle_locations of TIDES, or reports to replay";
     [
-        Route::new("GET /api/reports/{name}/", measure, measures::answer).query([
-            "from",
-            "to",
-            "route_id",
-            "direction_id",
-            "stop_id",
-            "by",
-            "format",
-        ]),
-        Route::new("GET /api/exports/{name}/", export, exports::answer).query(["from", "to"]),
+        Route::new("GET /api/reports/{name}/", measure, measures::answer)
+            .gives(&["application/json", "text/csv"])
+            .query(["from", "to", "route_id", "direction_id", "stop_id", "by", "format"]),
+        Route::new("GET /api/exports/{name}/", export, exports::answer)
+            .gives(&["text/csv"])
+            .query(["from", "to"]),
         Route::new(
             "GET /api/route-diagram/",
             "A route's day as time against distance",

@@ -9,7 +9,6 @@ use std::time::Duration;
 
 use super::Redis;
 use super::link::Link;
-use crate::outage::Outage;
 use crate::server::{Hub, Live};
 
 const RETRY: Duration = Duration::from_secs(1);
@@ -38,11 +37,10 @@ pub async fn keep<L: Lane>(
     hub: Arc<Hub>,
     live: Arc<Live>,
 ) -> anyhow::Result<()> {
-    let (work, mut outage) = (format!("write {} to Redis", L::NAME), Outage::default());
     loop {
-        let mut note = |passed: anyhow::Result<()>| {
+        let note = |passed: anyhow::Result<()>| {
             hub.front.metrics.set_redis_failing(L::NAME, passed.is_err());
-            outage.note(&work, passed);
+            redis.health.note(L::NAME, passed);
         };
         let Err(error): anyhow::Result<Infallible> = async {
             let mut link = Link::open(&redis, L::INFIX, hub.front.term.clone()).await?;

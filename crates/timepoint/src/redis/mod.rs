@@ -3,6 +3,7 @@
 mod contracts;
 mod databus;
 pub mod golemio;
+mod health;
 mod keys;
 mod link;
 mod live;
@@ -26,6 +27,7 @@ const TIMEOUT: Duration = Duration::from_secs(4);
 pub struct Redis {
     client: Arc<Client>,
     prefix: Arc<str>,
+    health: Arc<health::Health>,
 }
 
 impl Redis {
@@ -34,7 +36,8 @@ impl Redis {
         let client = Client::open(url).ok();
         let client =
             client.context("--redis must be a URL such as redis://:password@host:6379/0")?;
-        Ok(Self { client: Arc::new(client), prefix: prefix.into() })
+        let health = Arc::new(health::Health::new(client.get_connection_info().addr()));
+        Ok(Self { client: Arc::new(client), prefix: prefix.into(), health })
     }
 
     /// Keeps Redis a copy of what the server shows.

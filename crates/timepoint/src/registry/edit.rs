@@ -127,13 +127,15 @@ impl Edit {
 
     /// Registers a vehicle if it is new, and changes the fields that are given.
     pub fn describe_vehicle(&mut self, id: &str, given: Document) -> Result<(), EditError> {
-        self.register_vehicle(id)?;
-        self.update(&VEHICLE, id, given)
+        match self.registry.get(&VEHICLE, id) {
+            Some(_) => self.update(&VEHICLE, id, given),
+            None => self.save(&VEHICLE, id, Document::new(), given),
+        }
     }
 
-    /// A vehicle of which only the id is known.
+    /// A vehicle of which only the id is known. A full registry leaves it out, and it is still followed.
     pub fn register_vehicle(&mut self, id: &str) -> Result<(), EditError> {
-        if self.registry.get(&VEHICLE, id).is_some() {
+        if self.registry.get(&VEHICLE, id).is_some() || self.registry.is_full(&VEHICLE) {
             return Ok(());
         }
         self.save(&VEHICLE, id, Document::new(), Document::new())
@@ -176,6 +178,10 @@ impl Edit {
     }
 
     fn check(&self, kind: &Kind, id: &str, document: &Document) -> Result<(), Errors> {
+        if self.registry.is_full(kind) && self.registry.get(kind, id).is_none() {
+            let full = format!("The registry is full: it has {} of this kind.", kind.limit());
+            return Err(Errors::of("non_field_errors", full));
+        }
         for (field, to, named) in references(kind, document) {
             if kinds::named(to).is_none_or(|to| self.registry.get(to, named).is_none()) {
                 return Err(Errors::of(field, format!("There is no {to} {named:?}.")));

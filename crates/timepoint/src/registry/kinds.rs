@@ -1,5 +1,7 @@
 //! Each kind of resource, with Databús's names for its fields.
 
+use timepoint_engine::VEHICLES_LIMIT;
+
 pub use super::notice_kinds::{ALERT, PRESET};
 pub use super::service_changes::SERVICE_CHANGE;
 use crate::access::{Role, Roles};
@@ -38,6 +40,13 @@ pub static ALL: [&Kind; 11] = [
 
 pub fn named(name: &str) -> Option<&'static Kind> {
     ALL.into_iter().find(|kind| kind.name == name)
+}
+
+impl Kind {
+    /// The registry is in memory. There is room for each vehicle's token, and for as many others.
+    pub fn limit(&self) -> usize {
+        if self == &TOKEN { 2 * VEHICLES_LIMIT } else { VEHICLES_LIMIT }
+    }
 }
 
 impl PartialEq for Kind {
@@ -192,7 +201,7 @@ pub static SENSOR: Kind = Kind {
         STATUS,
         defaulted("source_type", Choice(&["mqtt", "http", "both"]), r#""mqtt""#),
         optional("source_http_url", Url),
-        optional("source_json_mapping", Json(|json| Mapping::read(json).map(drop))),
+        optional("source_json_mapping", Json(Mapping::check)),
         provides("provides_vehicle"),
         provides("provides_operator"),
         provides("provides_run"),

@@ -51,6 +51,11 @@ impl Registry {
         self.by_kind.get(kind.name).into_iter().flatten()
     }
 
+    /// Whether it can take no more of a kind.
+    fn is_full(&self, kind: &Kind) -> bool {
+        self.by_kind.get(kind.name).is_some_and(|documents| documents.size() >= kind.limit())
+    }
+
     pub fn token(&self, sha256: &str) -> Option<(&Arc<str>, &Document)> {
         let id = self.tokens.get(sha256)?;
         Some((id, self.get(&TOKEN, id)?))

@@ -7,9 +7,9 @@ use timepoint_engine::Snapshot;
 use timepoint_timetable::{ServiceDate, UnixTime};
 use tokio::sync::{SetOnce, watch};
 
-use super::Clock;
 use super::leading::Term;
 use super::metrics::Metrics;
+use super::{Clock, Stopping};
 use crate::access::Access;
 use crate::cli::ServerOptions;
 use crate::console::Console;
@@ -28,6 +28,7 @@ pub struct Front {
     pub side: ArcSwap<SideFiles>,
     pub editions: Editions,
     pub metrics: Metrics,
+    pub stopping: Stopping,
 }
 
 impl Front {
@@ -41,6 +42,7 @@ impl Front {
             side: ArcSwap::default(),
             editions: Editions::new(),
             metrics: Metrics::new(),
+            stopping: Stopping::default(),
         })
     }
 }

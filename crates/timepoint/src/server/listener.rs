@@ -2,12 +2,14 @@
 
 use std::future::Future;
 use std::net::SocketAddr;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::Semaphore;
+use tokio_io_timeout::TimeoutWriter;
 use tokio_rustls::server::TlsStream;
 use tokio_util::either::Either;
 
@@ -19,8 +21,11 @@ const CONNECTIONS_LIMIT: usize = 100_000;
 /// Room for a fleet that reconnects at once.
 const BACKLOG: u32 = 4096;
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
+/// A peer that takes nothing of what is sent to it for this long is disconnected.
+const WRITE_TIMEOUT: Duration = Duration::from_secs(30);
 
-pub type Stream = Either<TcpStream, Box<TlsStream<TcpStream>>>;
+type Socket = Pin<Box<TimeoutWriter<TcpStream>>>;
+pub type Stream = Either<Socket, Box<TlsStream<Socket>>>;
 
 pub struct Listener {
     socket: TcpListener,
@@ -59,6 +64,8 @@ impl Listener {
                 continue;
             };
             drop(stream.set_nodelay(true));
+            let mut stream = Box::pin(TimeoutWriter::new(stream));
+            stream.as_mut().set_timeout_pinned(Some(WRITE_TIMEOUT));
             let (acceptor, serve) = (self.tls.as_deref().map(Tls::acceptor), serve.clone());
             tokio::spawn(async move {
                 let _place = place;

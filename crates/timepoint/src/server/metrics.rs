@@ -73,7 +73,7 @@ impl Metrics {
             timetable_failing: add(
                 own,
                 "timetable_failing",
-                "1 while the source's timetable cannot be used",
+                "1 while the source's timetable cannot be used, or has run out",
             ),
             events_failing: add(own, "events_failing", "1 while events cannot be sent to AMQP"),
             broker_failing: add(own, "broker_failing", "1 while the outside broker cannot be used"),

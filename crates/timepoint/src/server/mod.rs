@@ -15,12 +15,15 @@ mod question;
 mod recovery;
 mod score_metrics;
 mod signals;
+mod stopping;
 mod tasks;
 mod tls;
+mod watchdog;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
 
+use anyhow::Context;
 pub use clock::{Clock, StartTime};
 pub use desk::Desk;
 pub use doors::{Addresses, Doors};
@@ -29,6 +32,7 @@ pub use hub::{Hub, Input, NotStored, Pace, Pending, Refusals};
 pub use listener::{Listener, Stream};
 pub use question::Question;
 pub use recovery::succeed_stored;
+pub use stopping::Stopping;
 pub use tasks::Tasks;
 use timepoint_store::Store;
 
@@ -41,7 +45,7 @@ use crate::outage::Outage;
 use crate::registry::Registrar;
 use crate::timetables::Opened;
 
-const CLOSING: std::time::Duration = std::time::Duration::from_secs(25);
+const CLOSING: std::time::Duration = std::time::Duration::from_secs(20);
 const FILING: std::time::Duration = std::time::Duration::from_secs(5);
 
 pub struct Server {
@@ -90,10 +94,11 @@ impl Server {
         desk.tick();
         desk.follow(&hub.registrar.current());
         let live = Live::new(desk.engine.snapshot().clone(), desk.version.clone(), clock);
-        hub.front.metrics.set_timetable_failing(keeper.status.load().error.is_some());
+        keeper.set_gauge(&hub, &live);
         drop(hub.keeper.set(keeper));
         self.spawn(engine_thread::start(inbox, desk, live.clone(), hub.clone())?);
         self.spawn(housekeeping::tick(hub.clone()));
+        self.spawn(watchdog::watch_engine(hub.clone()));
         self.spawn(housekeeping::tidy(hub.clone(), live.clone(), keep));
         self.spawn(learning::keep(hub.clone()));
         self.spawn(housekeeping::file_days(hub.clone(), live.clone()));
@@ -113,6 +118,10 @@ impl Server {
         announce: impl FnOnce(&Self) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
         let ended = std::mem::take(&mut self.tasks).run(async { announce(&self) }).await;
+        // After a failure there may be nothing left to answer with, and a standby is waiting.
+        if ended.is_ok() {
+            self.hub.front.stopping.drain().await;
+        }
         let closed = async {
             self.hub.flush(Pending::Anything).await;
             learning::save(&self.hub, &mut Outage::default()).await;
@@ -120,11 +129,16 @@ impl Server {
                 // The next start may have another timetable. If it has this one, nothing is lost.
                 drop(tokio::time::timeout(FILING, self.hub.file_open_days(live)).await);
             }
+            // Devices are heard until the process ends.
+            let stored = self.hub.at_desk(|_| ()).await;
             self.hub.store.close().await;
+            anyhow::Ok(stored?)
         };
-        if tokio::time::timeout(CLOSING, closed).await.is_err() {
-            tracing::warn!("the store does not answer, so the last second's reports may be lost");
-        }
-        ended
+        let closed =
+            tokio::time::timeout(CLOSING, closed).await.context("the store does not answer");
+        ended?;
+        closed.flatten().context("stopped without storing the last unacknowledged reports")?;
+        tracing::info!("stopped, with everything stored");
+        Ok(())
     }
 }

@@ -31,3 +31,22 @@ impl Tasks {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    async fn end_with(task: impl Future<Output = anyhow::Result<()>> + Send + 'static) -> String {
+        let mut tasks = Tasks::default();
+        tasks.spawn(std::future::pending());
+        tasks.spawn(task);
+        tasks.run(async { Ok(()) }).await.err().map(|error| error.to_string()).unwrap_or_default()
+    }
+
+    #[tokio::test]
+    async fn a_task_that_fails_panics_or_returns_ends_the_server() {
+        assert_eq!(end_with(async { bail!("no luck") }).await, "no luck");
+        assert!(end_with(async { panic!("a slip") }).await.contains("a slip"));
+        assert_eq!(end_with(async { Ok(()) }).await, "a part of the server stopped");
+    }
+}

@@ -22,6 +22,8 @@ use crate::server::{Clock, Hub, Live, NotStored, succeed_stored};
 /// How soon a URL that failed is asked again, and how soon a store that failed is tried again.
 const RETRY: Duration = Duration::from_mins(5);
 const STORE_RETRY: Duration = Duration::from_secs(15);
+/// The specification asks that a published timetable be good for this long.
+const NOTICE_DAYS: i32 = 7;
 
 pub struct Keeper {
     source: Source,
@@ -53,6 +55,13 @@ pub struct Status {
     pub timetables: Vec<TimetableRecord>,
     /// Why the source's latest was not taken.
     pub error: Option<String>,
+}
+
+impl Status {
+    /// Whether somebody must see to the source: what it has is unusable, or has run out.
+    fn is_failing(&self, today: ServiceDate) -> bool {
+        self.error.is_some() || self.timetables.iter().all(|it| has_ended(it, today))
+    }
 }
 
 pub struct Opened {
@@ -129,6 +138,7 @@ impl Keeper {
         let runs_path = source::runs_path(&live.version().reading);
         let mut runs = runs_path.as_deref().map(glance);
         let (mut takeover, mut retry_at) = (Outage::default(), Instant::now());
+        let mut today = live.today();
         loop {
             tokio::time::sleep(Duration::from_secs(1)).await;
             let seen = &mut *keeper.turn.lock().await;
@@ -158,6 +168,10 @@ impl Keeper {
                     retry_at = Instant::now() + STORE_RETRY;
                 }
             }
+            if std::mem::replace(&mut today, live.today()) != today {
+                announce(&keeper.status.load().timetables, today);
+            }
+            keeper.set_gauge(&hub, &live);
         }
     }
 
@@ -173,9 +187,13 @@ impl Keeper {
 
         seen.note(&format!("load the timetable {}", self.source), taken);
         let error = seen.outage.cause().map(String::from);
-        hub.front.metrics.set_timetable_failing(error.is_some());
         self.status.rcu(|status| Status { error: error.clone(), ..Status::clone(status) });
+        self.set_gauge(hub, live);
         error.map_or(Ok(()), Err)
+    }
+
+    pub fn set_gauge(&self, hub: &Hub, live: &Live) {
+        hub.front.metrics.set_timetable_failing(self.status.load().is_failing(live.today()));
     }
 
     async fn take(&self, seen: &mut Seen, hub: &Hub, live: &Live) -> anyhow::Result<()> {
@@ -260,16 +278,20 @@ fn from_in_force(mut published: Vec<TimetableRecord>, today: ServiceDate) -> Vec
     published.split_off(running.or(soonest).or(begun).unwrap_or(0))
 }
 
+/// Says what waits, and whether trips have run out or soon will.
 fn announce(timetables: &[TimetableRecord], today: ServiceDate) {
-    for (place, (first, last)) in timetables.iter().filter_map(|it| it.days).enumerate() {
-        let is_out_of_date = !(first..=last).contains(&today);
+    let mut days = timetables.iter().filter_map(|it| it.days);
+    let end = days.clone().map(|(_, last)| last).max();
+    let Some((first, last)) = days.next() else { return };
+    if !(first..=last).contains(&today) {
         let (first, last, today) = (first.civil(), last.civil(), today.civil());
-        if place > 0 {
-            tracing::info!("a newer timetable waits for its first service day, {first}");
-        } else if is_out_of_date {
-            tracing::warn!(
-                "the timetable runs from {first} to {last}, so it has no trips today, {today}"
-            );
-        }
+        tracing::warn!(
+            "the timetable runs from {first} to {last}, so it has no trips today, {today}"
+        );
+    } else if let Some(end) = end.filter(|end| end.days_since(today) < NOTICE_DAYS) {
+        tracing::warn!("the timetable ends on {}, and no newer one is waiting", end.civil());
+    }
+    for (first, _) in days {
+        tracing::info!("a newer timetable waits for its first service day, {}", first.civil());
     }
 }

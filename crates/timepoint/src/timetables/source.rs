@@ -55,7 +55,7 @@ impl Source {
             Self::Path(path) => block_in_place(|| std::fs::read(path))?.into(),
             Self::Made(zip) => zip.clone(),
             Self::Url(url) => {
-                let fetcher = Fetcher::new(DOWNLOAD_TIMEOUT, DOWNLOAD_LIMIT_BYTES)?;
+                let fetcher = Fetcher::new(DOWNLOAD_TIMEOUT, DOWNLOAD_LIMIT_BYTES)?.of_zips();
                 let news = fetcher
                     .get_afresh(url, &known.conditions, &progress::bar("Downloading", 0))
                     .await?;

@@ -65,6 +65,16 @@ struct TimeForm {
 }
 
 impl Mapping {
+    /// For one that is being saved. Databús's have a `type`, which the answer itself shows.
+    pub fn check(json: &serde_json::Value) -> Result<(), String> {
+        const PARTS: [&str; 4] = ["paths", "units", "timestamp", "type"];
+        let mut keys = json.as_object().into_iter().flat_map(serde_json::Map::keys);
+        match keys.find(|key| !PARTS.contains(&key.as_str())) {
+            Some(key) => Err(format!("{key:?} is not one of {}.", PARTS.join(", "))),
+            None => Self::read(json).map(drop),
+        }
+    }
+
     pub fn read(json: &serde_json::Value) -> Result<Self, String> {
         let mapping = Self::deserialize(json).map_err(|error| format!("{error}."))?;
         match &mapping.timestamp.tz {
@@ -82,16 +92,14 @@ impl Mapping {
         vehicle_id: &str,
         zone: &TimeZone,
     ) -> Result<Vec<Checked>, String> {
-        let json = json::parse(body)?;
-        let readings = match &json {
-            JsonValue::Array(readings) => readings.as_slice(),
-            one => std::slice::from_ref(one),
-        };
+        let is_list = body.trim_ascii_start().starts_with(b"[");
+        let readings = if is_list { json::items(body)? } else { vec![body] };
         let named_zone = self.timestamp.tz.as_deref().and_then(|name| TimeZone::get(name).ok());
-        Ok(readings
-            .iter()
-            .map(|reading| self.report(reading, vehicle_id, named_zone.as_ref().unwrap_or(zone)))
-            .collect())
+        let zone = named_zone.as_ref().unwrap_or(zone);
+        readings
+            .into_iter()
+            .map(|it| Ok(self.report(&json::parse(it)?, vehicle_id, zone)))
+            .collect()
     }
 
     fn report(&self, reading: &JsonValue<'_>, vehicle_id: &str, zone: &TimeZone) -> Checked {

@@ -2,6 +2,7 @@
 
 mod mapping;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -24,8 +25,10 @@ use crate::server::{Hub, Input, Live};
 /// The interval and the time-out are Databús's.
 const EVERY: Duration = Duration::from_secs(10);
 const TIMEOUT: Duration = Duration::from_secs(5);
-const BODY_LIMIT_BYTES: usize = 16 << 20;
+/// Room for a list of ten thousand vehicles. All that are being polled may be this large together.
+const BODY_LIMIT_BYTES: usize = 4 << 20;
 const AT_ONCE: usize = 64;
+const FAILURES_NAMED: usize = 5;
 
 pub fn is_polled(sensor: &Document) -> bool {
     text(sensor, "status") == Some("ACTIVE")
@@ -36,13 +39,13 @@ pub fn is_polled(sensor: &Document) -> bool {
 /// What is remembered of a sensor between polls.
 #[derive(Default)]
 struct Memory {
-    outage: Outage,
     /// Each vehicle's latest reading.
     readings: HashMap<Arc<str>, (Option<timepoint_timetable::UnixTime>, Option<Fix>)>,
 }
 
 pub async fn poll(hub: Arc<Hub>, live: Arc<Live>) -> anyhow::Result<()> {
     let (mut fetcher, mut memories) = (None, HashMap::<Arc<str>, Memory>::default());
+    let mut outage = Outage::default();
     let mut ticks = tokio::time::interval(EVERY);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
@@ -63,18 +66,31 @@ pub async fn poll(hub: Arc<Hub>, live: Arc<Live>) -> anyhow::Result<()> {
         let answers = stream::iter(polled)
             .map(|id| async move { (fetch(fetcher, &id, registry, live).await, id) });
         let mut answers = answers.buffer_unordered(AT_ONCE).boxed();
+        let mut failures = BTreeMap::new();
         while let Some((answer, id)) = answers.next().await {
-            let work = format!("poll the sensor {id:?}");
-            let memory = memories.entry(id).or_default();
-            match memory.outage.note(work, answer) {
-                Some(mut reports) => {
+            match answer {
+                Ok(mut reports) => {
+                    let memory = memories.entry(id).or_default();
                     reports.retain(|checked| memory.is_news(checked, registry));
                     hub.send(Input::Sensor, reports).await;
                 }
-                None => hub.front.metrics.count_failed_poll(),
+                Err(error) => {
+                    hub.front.metrics.count_failed_poll();
+                    failures.insert(id, error);
+                }
             }
         }
+        outage.note("poll every sensor", summary(&failures));
     }
+}
+
+/// A whole fleet's sensors may be at one service, and fail together.
+fn summary(failures: &BTreeMap<Arc<str>, anyhow::Error>) -> Result<(), String> {
+    let named =
+        failures.iter().take(FAILURES_NAMED).map(|(id, error)| format!("{id:?}: {error:#}"));
+    let rest = failures.len().saturating_sub(FAILURES_NAMED);
+    let causes: Vec<_> = named.chain((rest > 0).then(|| format!("and {rest} more"))).collect();
+    if causes.is_empty() { Ok(()) } else { Err(causes.join("; ")) }
 }
 
 async fn fetch(
