@@ -3,7 +3,7 @@
 use bytes::{Bytes, BytesMut};
 use futures_util::TryStreamExt;
 use sqlx::Row;
-use timepoint_timetable::ServiceDate;
+use timepoint_timetable::{Archive, ServiceDate};
 
 use crate::spelling::Cells;
 use crate::sql::Sql;
@@ -34,15 +34,14 @@ impl Store {
     }
 
     /// Makes it the latest, even if it has been published before.
-    pub async fn save_timetable(&self, record: &TimetableRecord, zip: &[u8]) -> Result<()> {
+    pub async fn save_timetable(&self, record: &TimetableRecord, zip: &Archive) -> Result<()> {
         // A commit a part, so that reports wait little. The zip counts only once its record is there.
         if self.timetables().await?.iter().all(|known| known.id != record.id) {
-            for (part, bytes) in zip.chunks(PART_BYTES).enumerate() {
+            for (part, bytes) in zip.pieces(PART_BYTES).enumerate() {
+                let bytes = bytes.map_err(sqlx::Error::Io)?;
                 let sql = "INSERT INTO timetable_parts (timetable_id, part, bytes) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
-                self.write(
-                    Sql::new(sql).bind(record.id.clone()).bind(part as i64).bind(bytes.to_vec()),
-                )
-                .await?;
+                self.write(Sql::new(sql).bind(record.id.clone()).bind(part as i64).bind(bytes))
+                    .await?;
             }
         }
         let sql = "INSERT INTO timetables (id, source, first_day, last_day, serial) \

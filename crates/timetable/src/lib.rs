@@ -3,6 +3,7 @@
 //! [`gtfs::load`] makes a [`Timetable`]. Text ids are looked up once, where data enters; inside,
 //! each table has its own index type.
 
+mod archive;
 mod by_id;
 mod calendar;
 mod connections;
@@ -17,6 +18,7 @@ mod succession;
 pub mod table;
 mod time;
 
+pub use archive::Archive;
 pub use by_id::ById;
 pub use calendar::{Service, Weekly};
 pub use connections::{Connection, Connections};

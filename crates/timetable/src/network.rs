@@ -1,6 +1,6 @@
 //! The tables of a loaded timetable.
 
-use std::ops::RangeInclusive;
+use std::ops::{Deref, RangeInclusive};
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
@@ -142,7 +142,25 @@ pub struct Trip {
     pub block: Option<BlockIdx>,
     /// The first arrival. A frequency trip starts at the times in `frequencies` instead.
     pub start: ServiceTime,
-    pub frequencies: Box<[Frequency]>,
+    /// What its crew knows it by.
+    pub number: Option<u32>,
+    /// It is left over from an earlier timetable, so readers of this one do not know its id.
+    pub is_retired: bool,
+    #[serde(flatten)]
+    pub(crate) details: Arc<TripDetails>,
+}
+
+impl Deref for Trip {
+    type Target = TripDetails;
+    fn deref(&self) -> &TripDetails {
+        &self.details
+    }
+}
+
+/// The fields of a trip that most trips have in common with many others, and so share.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct TripDetails {
+    pub frequencies: Vec<Frequency>,
     pub direction: Option<u8>,
     pub headsign: Option<Arc<str>>,
     pub short_name: Option<Arc<str>>,
@@ -151,13 +169,10 @@ pub struct Trip {
     pub bikes_allowed: Option<bool>,
     pub is_exceptional: bool,
     pub headsign_icons: Option<Arc<str>>,
-    /// What its crew knows it by, and the licence of the line that this counts within.
-    pub number: Option<u32>,
+    /// The licence of the line that its number counts within.
     pub licence: Option<u32>,
     /// The duties of a runs file that it is in, each on the days of a service.
     pub(crate) duties: Vec<(DutyIdx, ServiceIdx)>,
-    /// It is left over from an earlier timetable, so readers of this one do not know its id.
-    pub is_retired: bool,
 }
 
 impl Trip {
@@ -177,7 +192,7 @@ impl Trip {
     }
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Frequency {
     pub start: ServiceTime,
     pub end: ServiceTime,
@@ -232,6 +247,20 @@ pub struct Call {
     pub position: Position,
     pub stop_sequence: u32,
     pub along_m: f64,
+    #[serde(flatten)]
+    pub(crate) style: Arc<CallStyle>,
+}
+
+impl Deref for Call {
+    type Target = CallStyle;
+    fn deref(&self) -> &CallStyle {
+        &self.style
+    }
+}
+
+/// How a trip serves a stop. Few calls differ in this, so they share it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct CallStyle {
     pub pickup_type: u8,
     pub drop_off_type: u8,
     /// The timetable gives its times as exact.

@@ -3,11 +3,10 @@
 //! Prague numbers its nodes and the posts in them. Elsewhere a node is a station, or the stops of
 //! one name that stand together, and its number is made from its name so that it lasts.
 
-use std::collections::BTreeMap;
-
 use foldhash::HashMap;
 use index_vec::IndexVec;
 
+use crate::geometry::Grid;
 use crate::{ById, NodeIdx, Stop, StopIdx};
 
 /// Two kerbs of a large junction. Further apart, one name is two places.
@@ -92,7 +91,7 @@ impl Nodes {
         given: &HashMap<StopIdx, (u32, u32)>,
     ) -> HashMap<StopIdx, u32> {
         let (mut numbers, mut by_name) =
-            (HashMap::default(), BTreeMap::<&str, Vec<StopIdx>>::new());
+            (HashMap::default(), HashMap::<&str, Grid<StopIdx>>::default());
         for (stop, &(number, _)) in
             in_order.iter().filter_map(|stop| Some((*stop, given.get(stop)?)))
         {
@@ -103,19 +102,19 @@ impl Nodes {
             if numbers.contains_key(&place) {
                 continue;
             }
-            let (stop, namesakes) = (&stops[place], by_name.entry(&stops[place].name).or_default());
-            let is_near = |other: &&StopIdx| {
-                stop.position
-                    .zip(stops[**other].position)
-                    .is_some_and(|(a, b)| a.distance_m(b) <= TOGETHER_M)
-            };
-            let number = match namesakes.iter().find(is_near).filter(|_| !stop.name.is_empty()) {
+            let stop = &stops[place];
+            let is_first = !by_name.contains_key(&*stop.name);
+            let namesakes = by_name.entry(&stop.name).or_default();
+            let position = stop.position.filter(|_| !stop.name.is_empty());
+            let number = match position.and_then(|it| namesakes.first_within(it, TOGETHER_M)) {
                 Some(other) => numbers[other],
-                None if namesakes.is_empty() => self.free_number(&stop.name),
+                None if is_first => self.free_number(&stop.name),
                 None => self.free_number(&stop.id),
             };
             numbers.insert(place, number);
-            namesakes.push(place);
+            if let Some(position) = position {
+                namesakes.add(position, place);
+            }
         }
         numbers
     }

@@ -120,14 +120,14 @@ impl Timetable {
         pattern: PatternIdx,
         date: ServiceDate,
     ) -> TripIdx {
-        let LooseTrip { trip, service_id, times } = loose;
+        let LooseTrip { mut trip, service_id, times } = loose;
+        Arc::make_mut(&mut trip.details).duties.clear();
         let (id, that_day) =
             (trip.id.clone(), Service { weekly: None, exceptions: [(date, true)].into() });
         let trip = Trip {
             pattern,
             timing: self.timings.push(times),
             service: self.services.push_unnamed(service_id, that_day),
-            duties: Vec::new(),
             block: None,
             is_retired: true,
             ..trip

@@ -57,7 +57,9 @@ pub async fn schedule(call: Call) -> Reply {
         (header::CONTENT_TYPE, "application/zip"),
         (header::CONTENT_DISPOSITION, "attachment; filename=\"gtfs.zip\""),
     ];
-    Ok((headers, kind, version.zip.clone()).into_response())
+    let body =
+        axum::body::Body::from_stream(futures_util::stream::iter(version.zip.pieces(1 << 16)));
+    Ok((headers, kind, [(header::CONTENT_LENGTH, version.zip.size())], body).into_response())
 }
 
 fn feed_file(name: &str) -> Option<FeedFile> {

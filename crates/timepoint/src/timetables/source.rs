@@ -1,6 +1,7 @@
 //! Where a timetable comes from: a zip, a folder or a URL.
 
 use std::fmt;
+use std::fs::File;
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
@@ -9,6 +10,7 @@ use anyhow::Context;
 use bytes::Bytes;
 use reqwest::Url;
 use reqwest::header::HeaderMap;
+use timepoint_timetable::Archive;
 use timepoint_timetable::gtfs::{self, LoadOptions, Loaded};
 use tokio::task::block_in_place;
 
@@ -43,23 +45,27 @@ impl Source {
         loaded.await.with_context(|| format!("cannot load the timetable {self}"))
     }
 
-    pub async fn fetch(&self) -> anyhow::Result<(Bytes, Stamp)> {
+    pub async fn fetch(&self) -> anyhow::Result<(Archive, Stamp)> {
         self.fetch_changed(&Stamp::default()).await?.context(UNASKED_304)
     }
 
     /// `None` if a URL says that it has not changed.
-    pub async fn fetch_changed(&self, known: &Stamp) -> anyhow::Result<Option<(Bytes, Stamp)>> {
+    pub async fn fetch_changed(&self, known: &Stamp) -> anyhow::Result<Option<(Archive, Stamp)>> {
         let stamp = self.stamp();
         let zip = match self {
-            Self::Path(path) if path.is_dir() => block_in_place(|| gtfs::zip_folder(path))?,
-            Self::Path(path) => block_in_place(|| std::fs::read(path))?.into(),
-            Self::Made(zip) => zip.clone(),
+            Self::Path(path) if path.is_dir() => block_in_place(|| gtfs::zip_folder(path))?.into(),
+            Self::Path(path) if path.is_file() => Archive::in_file(File::open(path)?)?,
+            // A pipe can be read only once, and a zip is read from its end.
+            Self::Path(path) => Bytes::from(block_in_place(|| std::fs::read(path))?).into(),
+            Self::Made(zip) => zip.clone().into(),
             Self::Url(url) => {
                 let fetcher = Fetcher::new(DOWNLOAD_TIMEOUT, DOWNLOAD_LIMIT_BYTES)?.of_zips();
                 let news = fetcher
                     .get_afresh(url, &known.conditions, &progress::bar("Downloading", 0))
                     .await?;
-                return Ok(news.map(|(zip, conditions)| (zip, Stamp { conditions, ..stamp })));
+                return Ok(
+                    news.map(|(zip, conditions)| (zip.into(), Stamp { conditions, ..stamp }))
+                );
             }
         };
         Ok(Some((zip, stamp)))
@@ -85,7 +91,7 @@ pub fn runs_file(reading: &ReadingOptions) -> anyhow::Result<Option<Bytes>> {
 }
 
 pub fn load(
-    zip: &Bytes,
+    zip: &Archive,
     runs_file: Option<&[u8]>,
     reading: &ReadingOptions,
 ) -> anyhow::Result<Loaded> {
@@ -101,7 +107,7 @@ pub fn load(
         runs_file,
         guaranteed_wait_secs: reading.guaranteed_wait,
     };
-    Ok(block_in_place(|| gtfs::load(zip, options))?)
+    Ok(block_in_place(|| gtfs::load_archive(zip.clone(), options))?)
 }
 
 impl FromStr for Source {

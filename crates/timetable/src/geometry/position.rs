@@ -4,7 +4,8 @@ use std::ops::{Add, Mul, Sub};
 
 use serde::{Deserialize, Serialize};
 
-const METRES_PER_DEGREE: f64 = 6_371_000.0 * std::f64::consts::PI / 180.0;
+pub(super) const EARTH_RADIUS_M: f64 = 6_371_000.0;
+const METRES_PER_DEGREE: f64 = EARTH_RADIUS_M * std::f64::consts::PI / 180.0;
 
 /// WGS-84 degrees.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -9,6 +9,7 @@ use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
 use super::{LoadError, runs};
+use crate::Archive;
 use crate::table::{Encoding, Table};
 
 /// Several times the largest `stop_times.txt` of a national feed.
@@ -69,15 +70,15 @@ pub fn zip_folder(folder: &Path) -> io::Result<Bytes> {
 }
 
 pub(super) struct Files<'a> {
-    zip: ZipArchive<Cursor<Bytes>>,
+    zip: ZipArchive<Archive>,
     /// The paths of the feed's files within the zip.
     paths: Vec<String>,
     options: LoadOptions<'a>,
 }
 
 impl<'a> Files<'a> {
-    pub fn open(zip: &Bytes, options: LoadOptions<'a>) -> Result<Self, LoadError> {
-        let zip = ZipArchive::new(Cursor::new(zip.clone())).map_err(LoadError::NotZip)?;
+    pub fn open(zip: Archive, options: LoadOptions<'a>) -> Result<Self, LoadError> {
+        let zip = ZipArchive::new(zip).map_err(LoadError::NotZip)?;
         let mut paths: Vec<String> = zip.file_names().flatten().map(String::from).collect();
         let folder = feed_folder(&paths)?.to_owned();
         paths.retain(|path| split(path).0 == folder);

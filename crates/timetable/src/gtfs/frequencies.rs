@@ -1,5 +1,7 @@
 //! `frequencies.txt`: trips that repeat, at exact times or only at a headway.
 
+use std::sync::Arc;
+
 use super::trips::Drafts;
 use super::{Files, LoadError, Problems, values};
 use crate::Frequency;
@@ -33,7 +35,7 @@ pub fn read(
         }
         starts += frequency.starts().len();
         if let Some(draft) = &mut drafts.rows_mut()[trip] {
-            draft.frequencies.push(frequency);
+            Arc::make_mut(&mut draft.details).frequencies.push(frequency);
         }
         Ok(())
     })?;

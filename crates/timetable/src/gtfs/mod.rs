@@ -8,12 +8,14 @@ mod calendars;
 mod files;
 mod frequencies;
 mod licences;
+mod lists;
 mod patterns;
 mod problems;
 mod routes;
 mod runs;
 mod shapes;
 mod sheet;
+mod stop_time_rows;
 mod stop_times;
 mod stops;
 mod timings;
@@ -30,7 +32,7 @@ pub use runs::FILE as RUNS_FILE;
 pub use sheet::Sheet;
 pub use values::position;
 
-use crate::{Connections, Nodes, Stop, Timetable};
+use crate::{Archive, Connections, Nodes, Stop, Timetable};
 
 #[derive(Debug)]
 pub struct Loaded {
@@ -40,6 +42,11 @@ pub struct Loaded {
 
 /// Loads a zipped feed.
 pub fn load(zip: &Bytes, options: LoadOptions<'_>) -> Result<Loaded, LoadError> {
+    load_archive(zip.clone().into(), options)
+}
+
+/// Loads a zipped feed that need not be in memory.
+pub fn load_archive(zip: Archive, options: LoadOptions<'_>) -> Result<Loaded, LoadError> {
     let files = &mut Files::open(zip, options)?;
     let mut problems = Problems::default();
 
@@ -52,14 +59,18 @@ pub fn load(zip: &Bytes, options: LoadOptions<'_>) -> Result<Loaded, LoadError> 
     let shapes = shapes::read(files, &mut problems)?;
     let mut drafts = trips::read(files, &routes, &services, &shapes, &mut problems)?;
     frequencies::read(files, &mut drafts, &mut problems)?;
-    let stop_times = stop_times::read(files, &mut drafts, &stops, &mut problems)?;
+    let (rows, styles) = stop_times::read(files, &mut drafts, &stops, &mut problems)?;
 
-    let mut builder = patterns::Builder::new(&stops, &shapes, &stop_times.styles);
-    builder.add_trips(&drafts, &stop_times.rows, &mut problems);
-    drop(stop_times.rows);
+    let is_on_demand = drafts.iter().flatten().all(|draft| draft.on_demand);
+    let mut builder = patterns::Builder::new(&stops, &shapes, &styles);
+    builder.add_trips(drafts, rows, &mut problems);
     let patterns::Built { mut trips, blocks, patterns, timings, latest_end } = builder.finish();
     if trips.is_empty() {
-        return Err(drafts.why_none_is_usable(&problems));
+        return Err(if is_on_demand {
+            LoadError::OnlyOnDemand
+        } else {
+            problems.no_usable_row(stop_times::FILE)
+        });
     }
     stops::index_calls(&mut stops, &patterns);
     let transfers = transfers::read(files, &stops, &routes, &trips, &mut problems)?;
@@ -72,7 +83,7 @@ pub fn load(zip: &Bytes, options: LoadOptions<'_>) -> Result<Loaded, LoadError> 
     let nodes = Nodes::group(&mut stops, &posts, is_trunk);
 
     let has_icons = trips.iter().any(|trip| trip.headsign_icons.is_some())
-        || stop_times.styles.iter().any(|style| style.signs[1..].iter().any(Option::is_some));
+        || styles.iter().any(|style| style.stop_icons.is_some() || style.headsign_icons.is_some());
 
     let mut timetable = Timetable {
         zone: agencies.zone,

@@ -8,15 +8,17 @@ use index_vec::IndexVec;
 use indexmap::IndexSet;
 
 use super::Problems;
+use super::lists::{ListIdx, Lists};
 use super::shapes::Shapes;
-use super::stop_times::{self, CallKey, StopTime, Style, Styles};
+use super::stop_time_rows::{CallKey, StopTime, StopTimeRows};
+use super::stop_times;
 use super::timings::{self, BadTrip};
 use super::trips::{self, Draft, Drafts};
 
 use crate::geometry::{Path, Position, place_stops};
 use crate::{
-    BlockIdx, ById, Call, CallTimes, Pattern, PatternIdx, RouteIdx, ServiceTime, ShapeIdx, Stop,
-    StopIdx, TimingIdx, Trip, TripIdx,
+    BlockIdx, ById, Call, CallStyle, CallTimes, Pattern, PatternIdx, RouteIdx, ServiceTime,
+    ShapeIdx, Stop, StopIdx, TimingIdx, Trip, TripIdx,
 };
 
 pub struct Built {
@@ -30,10 +32,11 @@ pub struct Built {
 pub struct Builder<'a> {
     stops: &'a ById<StopIdx, Stop>,
     shapes: &'a Shapes,
-    styles: &'a Styles,
+    styles: &'a [Arc<CallStyle>],
     trips: ById<TripIdx, Trip>,
     blocks: ById<BlockIdx, Vec<TripIdx>>,
     patterns: IndexVec<PatternIdx, Pattern>,
+    call_lists: Lists<CallKey>,
     pattern_by_key: HashMap<PatternKey, PatternIdx>,
     timings: IndexSet<Box<[CallTimes]>, RandomState>,
     latest_end: ServiceTime,
@@ -43,11 +46,15 @@ pub struct Builder<'a> {
 struct PatternKey {
     route: RouteIdx,
     shape: Option<ShapeIdx>,
-    calls: Vec<CallKey>,
+    calls: ListIdx,
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(stops: &'a ById<StopIdx, Stop>, shapes: &'a Shapes, styles: &'a Styles) -> Self {
+    pub fn new(
+        stops: &'a ById<StopIdx, Stop>,
+        shapes: &'a Shapes,
+        styles: &'a [Arc<CallStyle>],
+    ) -> Self {
         Self {
             stops,
             shapes,
@@ -55,28 +62,30 @@ impl<'a> Builder<'a> {
             trips: ById::default(),
             blocks: ById::default(),
             patterns: IndexVec::new(),
+            call_lists: Lists::default(),
             pattern_by_key: HashMap::default(),
             timings: IndexSet::default(),
             latest_end: ServiceTime(0),
         }
     }
 
-    pub fn add_trips(&mut self, drafts: &Drafts, mut rows: &[StopTime], problems: &mut Problems) {
+    pub fn add_trips(&mut self, drafts: Drafts, mut rows: StopTimeRows, problems: &mut Problems) {
+        self.trips = ById::with_capacity(drafts.len());
         let (mut own, mut times) = (Vec::new(), Vec::new());
-        for (index, draft) in drafts.iter_enumerated() {
+        for (index, id, draft) in drafts.into_rows() {
             let Some(draft) = draft else { continue };
-            let count = rows.iter().take_while(|row| row.trip == index).count();
-            without_repeats(rows.split_off(..count).unwrap_or_default(), &mut own, problems);
-            let left_out = |cause| format!("trip {:?}: {cause}; the trip is left out", draft.id);
+            rows.take(index, &mut own);
+            drop_repeats(&mut own, problems);
+            let left_out = |cause| format!("trip {id:?}: {cause}; the trip is left out");
             if own.len() < 2 {
                 let cause = if draft.on_demand {
                     "it runs on demand"
                 } else {
                     "it has under two stop times"
                 };
-                problems.add(trips::FILE, draft.line, left_out(cause));
+                problems.add(trips::FILE, draft.line.into(), left_out(cause));
             } else if let Err(BadTrip { line, cause }) =
-                self.add_trip(draft, &own, &mut times, problems)
+                self.add_trip(&id, &draft, &own, &mut times, problems)
             {
                 problems.add(stop_times::FILE, line.into(), left_out(cause));
             }
@@ -85,8 +94,9 @@ impl<'a> Builder<'a> {
 
     fn add_trip(
         &mut self,
+        id: &Arc<str>,
         draft: &Draft,
-        rows: &[&StopTime],
+        rows: &[StopTime],
         times: &mut Vec<CallTimes>,
         problems: &mut Problems,
     ) -> Result<(), BadTrip> {
@@ -94,19 +104,17 @@ impl<'a> Builder<'a> {
         let pattern = self.pattern(draft, rows)?;
         if draft.shape.is_some() && !self.patterns[pattern].has_shape {
             let cause = "its shape does not pass its stops in order";
-            problems.add(trips::FILE, draft.line, trips::tracked_without_shape(&draft.id, cause));
+            problems.add(trips::FILE, draft.line.into(), trips::tracked_without_shape(id, cause));
         }
         timings::fill_blanks(times, &self.patterns[pattern].calls);
-        if let Some(last) = rows.last().filter(|last| last.times().is_none()) {
-            let message = format!(
-                "trip {:?}: its last stop has no time; one is estimated by distance",
-                draft.id
-            );
+        if let Some(last) = rows.last().filter(|last| last.times.is_none()) {
+            let message =
+                format!("trip {id:?}: its last stop has no time; one is estimated by distance");
             problems.add(stop_times::FILE, last.line.into(), message);
         }
 
         // GTFS-Realtime names an ordinary trip by its first arrival, a repeated one by its departure.
-        let repeats = !draft.frequencies.is_empty();
+        let repeats = !draft.details.frequencies.is_empty();
         let start = if repeats { times[0].departure } else { times[0].arrival };
         for call in times.iter_mut() {
             (call.arrival, call.departure) = (call.arrival - start, call.departure - start);
@@ -116,24 +124,14 @@ impl<'a> Builder<'a> {
 
         let block_id = draft.block_id.as_ref().filter(|_| !repeats);
         let trip = Trip {
-            id: draft.id.clone(),
+            id: id.clone(),
             pattern,
             timing: timing.into(),
             service: draft.service,
             block: block_id.map(|id| self.blocks.find_or_add(id)),
             start: ServiceTime(start),
-            frequencies: draft.frequencies.as_slice().into(),
-            direction: draft.direction,
-            headsign: draft.headsign.clone(),
-            short_name: draft.short_name.clone(),
-            shape_id: draft.shape_id.clone(),
-            wheelchair_accessible: draft.wheelchair_accessible,
-            bikes_allowed: draft.bikes_allowed,
-            is_exceptional: draft.is_exceptional,
-            headsign_icons: draft.headsign_icons.clone(),
             number: None,
-            licence: None,
-            duties: Vec::new(),
+            details: draft.details.clone(),
             is_retired: false,
         };
         if let Ok(index) = self.trips.add(trip.id.clone(), trip) {
@@ -158,8 +156,9 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn pattern(&mut self, draft: &Draft, rows: &[&StopTime]) -> Result<PatternIdx, BadTrip> {
-        let calls = rows.iter().map(|row| row.call).collect();
+    fn pattern(&mut self, draft: &Draft, rows: &[StopTime]) -> Result<PatternIdx, BadTrip> {
+        let calls: Vec<_> = rows.iter().map(|row| row.call).collect();
+        let calls = self.call_lists.find_or_add(&calls);
         let key = PatternKey { route: draft.route, shape: draft.shape, calls };
         if let Some(&known) = self.pattern_by_key.get(&key) {
             return Ok(known);
@@ -175,25 +174,12 @@ impl<'a> Builder<'a> {
         });
         let has_shape = on_shape.is_some();
         let (along_m, path) =
-            on_shape.or_else(|| stop_to_stop(&positions)).ok_or_else(|| unplaced(rows[0]))?;
-        let calls =
-            key.calls.iter().zip(positions).zip(along_m).map(|((call, position), along_m)| {
-                let Style { signs, pickup_type, drop_off_type, is_timepoint } =
-                    self.styles[call.style as usize].clone();
-                let [headsign, stop_icons, headsign_icons] = signs;
-                Call {
-                    stop: call.stop,
-                    position,
-                    stop_sequence: call.stop_sequence,
-                    along_m,
-                    pickup_type,
-                    drop_off_type,
-                    is_timepoint,
-                    headsign,
-                    stop_icons,
-                    headsign_icons,
-                }
-            });
+            on_shape.or_else(|| stop_to_stop(&positions)).ok_or_else(|| unplaced(&rows[0]))?;
+        let calls = rows.iter().zip(positions).zip(along_m).map(|((row, position), along_m)| {
+            let CallKey { stop, stop_sequence, style } = row.call;
+            let style = self.styles[style as usize].clone();
+            Call { stop, position, stop_sequence, along_m, style }
+        });
         let index = self.patterns.push(Pattern {
             route: draft.route,
             calls: calls.collect(),
@@ -210,6 +196,7 @@ impl<'a> Builder<'a> {
         let Self { trips, mut blocks, mut patterns, timings, latest_end, .. } = self;
         for block in blocks.rows_mut() {
             block.sort_by_key(|&trip| trips[trip].start);
+            block.shrink_to_fit();
         }
         for pattern in &mut patterns {
             pattern.starts.sort_unstable();
@@ -220,22 +207,17 @@ impl<'a> Builder<'a> {
     }
 }
 
-fn without_repeats<'r>(
-    rows: &'r [StopTime],
-    kept: &mut Vec<&'r StopTime>,
-    problems: &mut Problems,
-) {
-    kept.clear();
-    for row in rows {
+fn drop_repeats(rows: &mut Vec<StopTime>, problems: &mut Problems) {
+    rows.dedup_by(|row, kept| {
         let sequence = row.call.stop_sequence;
-        if kept.last().is_some_and(|last| last.call.stop_sequence == sequence) {
+        let repeats = sequence == kept.call.stop_sequence;
+        if repeats {
             let message =
                 format!("its trip already has a stop_sequence {sequence}; the row is left out");
             problems.add(stop_times::FILE, row.line.into(), message);
-        } else {
-            kept.push(row);
         }
-    }
+        repeats
+    });
 }
 
 /// Straight lines for a pattern with no usable shape, and each stop's distance along them.

@@ -1,5 +1,7 @@
 //! `obehy.csv`, Prague's runs file: the trips of each route's numbered runs, and each trip's number.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 
 use super::{Files, LoadError, Problems, values};
@@ -28,9 +30,10 @@ pub fn read(
         let (duty, trip) =
             (duties.find_or_add(&format!("{route_id}/{run_number}")), &mut trips.rows_mut()[index]);
         let service = service.unwrap_or(trip.service);
-        trip.duties.push((duty, service));
         trip.number = problems.optional(row, row.parse(number)).or(trip.number);
-        trip.licence = problems.optional(row, row.parse(licence)).or(trip.licence);
+        let details = Arc::make_mut(&mut trip.details);
+        details.duties.push((duty, service));
+        details.licence = problems.optional(row, row.parse(licence)).or(details.licence);
         let duty = &mut duties.rows_mut()[duty];
         (duty.route_id, duty.run_number) = (route_id.into(), run_number);
         duty.trips.push((index, service));

@@ -2,9 +2,8 @@
 
 use std::sync::OnceLock;
 
-use bytes::Bytes;
-
 use super::{Files, LoadError, LoadOptions};
+use crate::Archive;
 use crate::table::TableError;
 
 #[derive(Debug, Default)]
@@ -20,7 +19,7 @@ pub struct Sheet {
 impl Sheet {
     /// A file that is absent, or lacks its `key` column, has no rows.
     pub fn read(
-        zip: &Bytes,
+        zip: Archive,
         file: &'static str,
         key: &'static str,
         options: LoadOptions<'_>,

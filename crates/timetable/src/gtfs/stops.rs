@@ -87,4 +87,5 @@ pub fn index_calls(stops: &mut ById<StopIdx, Stop>, patterns: &IndexVec<PatternI
             stops.rows_mut()[call.stop].calls.push((index, place));
         }
     }
+    stops.rows_mut().iter_mut().for_each(|stop| stop.calls.shrink_to_fit());
 }

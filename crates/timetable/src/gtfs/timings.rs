@@ -1,6 +1,6 @@
 //! Turns a trip's stop times into running times, with the blanks filled in.
 
-use super::stop_times::StopTime;
+use super::stop_time_rows::StopTime;
 use crate::{Call, CallTimes, DAY_SECS, ServiceTime};
 
 const DAY: i32 = DAY_SECS as i32;
@@ -14,7 +14,7 @@ pub struct BadTrip {
 }
 
 /// The trip's times as seconds of its service day. Blank ones are zero until [`fill_blanks`].
-pub fn read(rows: &[&StopTime], times: &mut Vec<CallTimes>) -> Result<(), BadTrip> {
+pub fn read(rows: &[StopTime], times: &mut Vec<CallTimes>) -> Result<(), BadTrip> {
     times.clear();
     let mut reached = 0;
     for row in rows {
@@ -27,7 +27,7 @@ pub fn read(rows: &[&StopTime], times: &mut Vec<CallTimes>) -> Result<(), BadTri
             reached = time;
             Ok(time)
         };
-        times.push(match row.times() {
+        times.push(match row.times {
             Some([arrival, departure]) => CallTimes {
                 arrival: advance(arrival)?,
                 departure: advance(departure)?,

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use index_vec::define_index_type;
 
 use super::shapes::Shapes;
-use super::values::{self, Texts};
+use super::values::{self, Shared};
 use super::{Files, LoadError, Problems};
-use crate::{ById, Frequency, Route, RouteIdx, Service, ServiceIdx, ShapeIdx};
+use crate::{ById, Route, RouteIdx, Service, ServiceIdx, ShapeIdx, TripDetails};
 
 pub const FILE: &str = "trips.txt";
 
@@ -17,32 +17,13 @@ define_index_type! { pub struct DraftIdx = u32; }
 pub type Drafts = ById<DraftIdx, Option<Draft>>;
 
 pub struct Draft {
-    pub id: Arc<str>,
-    pub line: u64,
+    pub line: u32,
     pub route: RouteIdx,
     pub service: ServiceIdx,
     pub shape: Option<ShapeIdx>,
-    pub shape_id: Option<Arc<str>>,
     pub block_id: Option<Arc<str>>,
-    pub direction: Option<u8>,
-    pub headsign: Option<Arc<str>>,
-    pub short_name: Option<Arc<str>>,
-    pub wheelchair_accessible: Option<bool>,
-    pub bikes_allowed: Option<bool>,
-    pub is_exceptional: bool,
-    pub headsign_icons: Option<Arc<str>>,
-    pub frequencies: Vec<Frequency>,
+    pub details: Arc<TripDetails>,
     pub on_demand: bool,
-}
-
-impl Drafts {
-    pub(super) fn why_none_is_usable(&self, problems: &Problems) -> LoadError {
-        if self.iter().flatten().all(|draft| draft.on_demand) {
-            LoadError::OnlyOnDemand
-        } else {
-            problems.no_usable_row(super::stop_times::FILE)
-        }
-    }
 }
 
 pub fn read(
@@ -60,7 +41,8 @@ pub fn read(
         table.columns(["trip_headsign", "trip_short_name", "wheelchair_accessible"]);
     let [bikes, exceptional, icons] =
         table.columns(["bikes_allowed", "exceptional", "headsign_icons"]);
-    let (mut drafts, mut texts) = (Drafts::default(), Texts::default());
+    let mut drafts = Drafts::default();
+    let (mut texts, mut shared) = (Shared::<str>::default(), Shared::<TripDetails>::default());
     problems.each_row(table, |row, problems| {
         let id: Arc<str> = row.required_text(id)?.into();
         let index = drafts.add(id.clone(), None)?;
@@ -76,14 +58,8 @@ pub fn read(
             problems.add(FILE, row.line, tracked_without_shape(&id, &cause));
             None
         });
-        drafts.rows_mut()[index] = Some(Draft {
-            id,
-            line: row.line,
-            route,
-            service,
-            shape,
+        let details = TripDetails {
             shape_id,
-            block_id: row.text(block).map(|text| texts.share(text)),
             direction: problems.optional(row, values::code(row, direction, 1)),
             headsign: row.text(headsign).map(|text| texts.share(text)),
             short_name: row.text(short_name).map(|text| texts.share(text)),
@@ -92,6 +68,16 @@ pub fn read(
             is_exceptional: row.text(exceptional) == Some("1"),
             headsign_icons: row.text(icons).map(|text| texts.share(text)),
             frequencies: Vec::new(),
+            licence: None,
+            duties: Vec::new(),
+        };
+        drafts.rows_mut()[index] = Some(Draft {
+            line: row.line as u32,
+            route,
+            service,
+            shape,
+            block_id: row.text(block).map(|text| texts.share(text)),
+            details: shared.share(details),
             on_demand: false,
         });
         Ok(())

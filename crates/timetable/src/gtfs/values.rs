@@ -1,5 +1,7 @@
 //! Kinds of value that several GTFS files share.
 
+use std::borrow::Borrow;
+use std::hash::Hash;
 use std::sync::Arc;
 
 use foldhash::HashSet;
@@ -57,16 +59,21 @@ pub fn optional_reference<I: Idx, T>(
     row.text(column).map(|_| reference(row, column, table)).transpose()
 }
 
-/// Keeps one copy of each text that many rows repeat.
-#[derive(Default)]
-pub struct Texts(HashSet<Arc<str>>);
+/// Keeps one copy of each value that many rows repeat.
+pub struct Shared<T: ?Sized>(HashSet<Arc<T>>);
 
-impl Texts {
-    pub fn share(&mut self, text: &str) -> Arc<str> {
-        self.0.get(text).cloned().unwrap_or_else(|| {
-            let shared: Arc<str> = text.into();
+impl<T: ?Sized + Eq + Hash> Shared<T> {
+    pub fn share(&mut self, value: impl Borrow<T> + Into<Arc<T>>) -> Arc<T> {
+        self.0.get(value.borrow()).cloned().unwrap_or_else(|| {
+            let shared: Arc<T> = value.into();
             self.0.insert(shared.clone());
             shared
         })
+    }
+}
+
+impl<T: ?Sized> Default for Shared<T> {
+    fn default() -> Self {
+        Self(HashSet::default())
     }
 }

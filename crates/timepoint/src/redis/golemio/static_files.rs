@@ -1,9 +1,9 @@
 //! Each table of the timetable's zip, as it was published.
 
 use std::collections::BTreeSet;
-use std::io::{Cursor, Read};
+use std::io::Read;
 
-use bytes::Bytes;
+use timepoint_timetable::Archive;
 use zip::ZipArchive;
 
 use super::keys;
@@ -15,8 +15,8 @@ use crate::redis::link::Link;
 const LIMIT_BYTES: u64 = 512 << 20;
 
 /// Returns the keys that it wrote.
-pub async fn write(link: &mut Link, zip: &Bytes) -> anyhow::Result<BTreeSet<String>> {
-    let (mut zip, mut written) = (ZipArchive::new(Cursor::new(zip.clone()))?, BTreeSet::new());
+pub async fn write(link: &mut Link, zip: &Archive) -> anyhow::Result<BTreeSet<String>> {
+    let (mut zip, mut written) = (ZipArchive::new(zip.clone())?, BTreeSet::new());
     let paths: Vec<String> = zip.file_names().flatten().map(String::from).collect();
     for path in paths {
         // A Mac adds a file of its own for each one that it zips.

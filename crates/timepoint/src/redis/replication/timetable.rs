@@ -55,7 +55,7 @@ pub fn write(
     changes: &mut Changes,
 ) -> anyhow::Result<Label> {
     let retired = serde_json::to_vec(&timetable.retirees())?;
-    let files = [Some(version.zip.clone()), version.runs.clone(), Some(retired.into())];
+    let files = [Some(version.zip.to_bytes()?), version.runs.clone(), Some(retired.into())];
     file_keys()
         .iter()
         .zip(&files)
@@ -86,7 +86,7 @@ pub async fn read(
     let [zip, runs, retired] = files;
     let text = TextOptions { encoding: label.encoding() };
     let reading = ReadingOptions { side_files: None, guaranteed_wait: label.guaranteed_wait, text };
-    let version = Version::known(label.id.clone(), zip.unwrap_or_default(), runs, reading);
+    let version = Version::known(label.id.clone(), zip.unwrap_or_default(), runs, reading)?;
     let mut timetable = version.load()?;
     let retirees = serde_json::from_slice(&retired.unwrap_or_default());
     timetable.take_retirees(retirees.context("cannot read the retired trips")?);
