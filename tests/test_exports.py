@@ -6,7 +6,7 @@ import pytest
 
 import morning
 from agency import CONFIRM, Agency
-from morning import download, drive, fixes
+from morning import download, drive, fixes, unnamed
 from server import both_databases, run
 from tiny_feed import DAY, at, place
 
@@ -128,6 +128,46 @@ def test_an_added_trip_is_a_duplicate_that_delivers_none_of_the_timetable(serve)
     assert (row["scheduled"], row["delivered"]) == (1, 0)
 
 
+@pytest.mark.parametrize("corrector", ["vehicle", "dispatcher"])
+def test_a_corrected_guess_gives_its_stops_to_the_right_trip(serve, corrector):
+    """It is T0, so late that it is taken for T1."""
+    server, trip = serve(now="08:19:00"), fixes(0, late=600)
+    drive(server, unnamed(trip[:11]))
+    assert [it["trip_id"] for it in server.api("GET", "runs/")] == ["T1"]
+    if corrector == "dispatcher":
+        order = {"kind": "assign_vehicle", "vehicle_id": "V0", "trip_id": "T0"}
+        server.api("POST", "service-changes/", 201, json=order)
+        trip = unnamed(trip)
+    drive(server, trip[11:14])
+    server.stop()
+    server = serve(now="08:19:00")
+    drive(server, trip[14:])
+
+    visits, [performed], locations = tides(server)
+    assert performed["trip_id_scheduled"] == "T0"
+    assert [(it["stop_id"], instant(it["actual_arrival_time"])) for it in visits] == [
+        (stop, pytest.approx(at("08:12:00") + 120 * place, abs=5))
+        for place, stop in enumerate("BCDE")
+    ]
+    assert {it["trip_id_scheduled"] for it in locations} == {"", "T0"}
+    [row] = server.api("GET", "reports/punctuality/")
+    assert (row["arrivals"], row["late_pct"]) == (4, 100)
+    [row] = server.api("GET", "reports/service-delivered/")
+    assert (row["scheduled"], row["delivered"]) == (2, 1)
+
+
+@pytest.mark.parametrize(("vehicle", "trip"), [("V1", "T0"), ("V2", "T1")])
+def test_a_guess_that_a_driver_disproves_counts_for_nothing(serve, vehicle, trip):
+    agency = Agency(serve(now="08:16:00")).register()
+    server, guessed = agency.server, unnamed(fixes(1))
+    drive(server, guessed[:11])
+    assert server.api("GET", "reports/punctuality/")[0]["arrivals"] == 2
+    agency.update(agency.create(vehicle_id=vehicle, trip_id=trip), CONFIRM)
+    drive(server, guessed[11:12])
+    assert server.api("GET", "reports/punctuality/") == []
+    assert morning.rows(download(server, "exports/trips_performed")) == []
+
+
 @both_databases
 def test_exported_reports_replay_to_the_same_stop_visits(serve, gtfs, tmp_path):
     """Some are filed as traces, more than a page of them, and some are still in the journal."""
@@ -141,7 +181,7 @@ def test_exported_reports_replay_to_the_same_stop_visits(serve, gtfs, tmp_path):
     agency = Agency(serve(now="08:19:00")).register()
     server = agency.server
     agency.update(agency.create(), CONFIRM)
-    drive(server, [{k: v for k, v in fix.items() if k != "trip_id"} for fix in fixes(1, late=30)])
+    drive(server, unnamed(fixes(1, late=30)))
     server.report({"vehicle_id": "V1", "occupancy_percentage": 40})
 
     (tmp_path / "reports.csv").write_text(text := download(server, "exports/reports"))

@@ -21,7 +21,7 @@ const MISTAKEN: f64 = 0.1;
 /// Following a path for less than this may be chance.
 const FOLLOWED_M: f64 = 150.0;
 /// This far along a route settles that the vehicle is on it, whatever it says and whichever its trip.
-const SETTLED_M: f64 = 3000.0;
+pub(super) const SETTLED_M: f64 = 3000.0;
 /// With less than this left, a trip is of no use to riders.
 const ALL_BUT_OVER_M: f64 = 300.0;
 /// A vehicle that is coming for a trip is no later for it than this, as a rule.

@@ -1,6 +1,7 @@
 //! Which dated trip a vehicle is on, from its driver's request, its hints, its duty
 //! and its movement.
 
+mod correction;
 mod dated_trip;
 mod guess;
 mod numbers;
@@ -9,6 +10,7 @@ mod request;
 mod search;
 mod work;
 
+pub use correction::correct;
 pub use request::{RequestRefusal, RunRequest};
 pub use search::{Corridors, Stakes};
 pub use work::Work;

@@ -8,7 +8,7 @@ use timepoint_timetable::{DatedTrip, RouteIdx, Schedule, Timetable, UnixTime};
 use super::dated_trip::{self, Taken};
 use super::guess::{Guesser, Verdict};
 use super::orders::Orders;
-use super::{SAME_TERMINAL_M, numbers};
+use super::{SAME_TERMINAL_M, correct, numbers};
 use crate::fleet::Context;
 use crate::lifecycle::{Run, RunState};
 use crate::prediction::HORIZON_SECS;
@@ -76,6 +76,7 @@ impl Work {
             self.take_hints(hints);
             self.reconsider(seen, timetable, context);
         }
+        let mut is_corrected = false;
         if let Some(run) = &mut self.run {
             let schedule = timetable.schedule(run.trip);
             match &self.next {
@@ -83,6 +84,7 @@ impl Work {
                     if !may_follow(run, &schedule, &timetable.schedule(*next), timetable) =>
                 {
                     run.give_way(&schedule, seen.time, &mut context.events);
+                    is_corrected = true;
                 }
                 next => {
                     run.follow(&schedule, seen, &mut context.events);
@@ -106,6 +108,9 @@ impl Work {
         let mut reason = None;
         if self.run.is_none() && !has_driver {
             reason = self.begin(next, ended.as_ref(), seen, timetable, context).err();
+            if let Some(ended) = ended.as_ref().filter(|_| is_corrected) {
+                correct(ended, self.run.as_mut(), timetable, &mut context.events);
+            }
             // A vehicle first seen at its last stop finishes with the same fix.
             ended = ended.or_else(|| self.take_ended(timetable, context));
         }
@@ -152,6 +157,9 @@ impl Work {
                 self.open(None, grounds, trip, *progress, time, context);
             }
             Verdict::Leave => self.grounds = Reason::LeftTrip,
+        }
+        if let Some(left) = &left {
+            correct(left, self.run.as_mut(), timetable, &mut context.events);
         }
         left
     }

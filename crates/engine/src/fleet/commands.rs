@@ -6,6 +6,7 @@ use timepoint_timetable::{DatedTrip, Timetable, UnixTime};
 
 use super::{Context, Vehicle};
 use crate::Reason;
+use crate::assignment::correct;
 use crate::lifecycle::{Command, CommandRefusal, RunId, RunState, Signs};
 use crate::tracking::Progress;
 
@@ -22,6 +23,7 @@ impl Vehicle {
         if let Some(guess) = &mut self.work.run {
             guess.give_way(&timetable.schedule(guess.trip), now, &mut context.events);
         }
+        let guess = self.work.run.clone();
         self.settle(now, timetable, context);
         let progress = Progress::unseen(&timetable.schedule(trip), now);
         let run = self.work.open(
@@ -32,6 +34,9 @@ impl Vehicle {
             now,
             context,
         );
+        if let Some(guess) = &guess {
+            correct(guess, Some(run), timetable, &mut context.events);
+        }
         (run.id, run.state)
     }
 

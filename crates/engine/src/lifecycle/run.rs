@@ -199,7 +199,7 @@ impl Run {
         events.push(self.event(EventKind::Transition(transition, actor)));
     }
 
-    fn tell_news(&mut self, events: &mut Vec<Event>) {
+    pub fn tell_news(&mut self, events: &mut Vec<Event>) {
         for kind in self.progress.take_news() {
             events.push(self.event(kind));
         }

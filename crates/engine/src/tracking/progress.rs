@@ -65,7 +65,7 @@ pub struct Progress {
     next_call: usize,
     arrived: Option<UnixTime>,
     visits: Vec<StopVisit>,
-    /// Visits before those, to calls that a new timetable has since taken away.
+    /// Visits before those, inherited, or to calls that a new timetable has since taken away.
     earlier_visits: usize,
     status: StopStatus,
     delay_secs: i64,
@@ -285,6 +285,19 @@ impl Progress {
             .push(EventKind::Visit { ordinal: self.earlier_visits + self.visits.len(), visit });
         self.visits.push(visit);
         (self.next_call, self.arrived) = (visit.call + 1, None);
+    }
+
+    /// Puts visits that were taken for another trip's on record, before its own.
+    pub fn inherit(&mut self, earlier: Vec<StopVisit>) {
+        self.news.extend((!self.visits.is_empty()).then_some(EventKind::Rewound { kept: 0 }));
+        self.earlier_visits = earlier.len();
+        let all = earlier.into_iter().chain(self.visits.iter().copied()).enumerate();
+        self.news.extend(all.map(|(ordinal, visit)| EventKind::Visit { ordinal, visit }));
+    }
+
+    /// The calls before this went by unobserved.
+    pub fn first_call(&self) -> usize {
+        self.visits.first().map_or(self.next_call, |visit| visit.call)
     }
 
     fn stray(&mut self, schedule: &Schedule<'_>, seen: &Observation) {

@@ -95,7 +95,9 @@ pub fn trip_performed(
 pub fn vehicle_location(
     Recorded { stored, date, number, run, has_visits, timetable }: &Recorded<'_>,
 ) -> Option<Value> {
-    let (report, stop) = (&stored.past.report, stored.stop.as_ref());
+    // A run that ended with no visit performed no trip: it may have been a wrong guess.
+    let run = run.filter(|run| *has_visits || !run.state.is_final());
+    let (report, stop) = (&stored.past.report, run.and(stored.stop.as_ref()));
     let fix = report.fix?;
     Some(json!({
         "location_ping_id": format!("{date}-{number}"),
