@@ -79,8 +79,11 @@ fn points(
     });
     let places: Vec<_> = places.collect();
     let mut points: Points = calls
-        .filter_map(|(call, times)| times.zip(places[call]))
-        .flat_map(|(times, along_m)| [(times.arrival, along_m), (times.departure, along_m)])
+        .filter_map(|(call, times)| Some((call, times?, places[call]?)))
+        .flat_map(|(call, Times { arrival, departure }, along_m)| {
+            // A layover is no part of the trip, and would run into the line before.
+            [(if call == 0 { departure } else { arrival }, along_m), (departure, along_m)]
+        })
         .collect();
     points.dedup();
     points

@@ -85,6 +85,11 @@ impl Fleet {
         reports
     }
 
+    /// Each working bus's trip, with its arrival and departure at every call.
+    pub fn journeys(&self) -> impl Iterator<Item = (DatedTrip, &[(UnixTime, UnixTime)])> {
+        self.working.iter().map(|bus| (bus.journey.trip, &*bus.journey.times))
+    }
+
     /// Finds a bus for each trip that is about to start, and at first for those under way.
     fn dispatch(&mut self, now: UnixTime) {
         let (timetable, until) = (self.timetable.clone(), now + SIGN_ON_SECS);

@@ -14,7 +14,7 @@ const MISSED_ONE_IN: u8 = 70;
 const RUSH_HOURS: [i32; 5] = [7, 8, 16, 17, 18];
 const RUSH_SECS: i64 = 240;
 
-/// The runs of a service day that had ended by `until`.
+/// The runs of a service day that were due to end by `until`. A fleet that sets out then has the rest.
 pub fn past_runs(
     timetable: &Timetable,
     date: ServiceDate,
@@ -29,7 +29,7 @@ pub fn past_runs(
         let is_rush = RUSH_HOURS.contains(&(schedule.dated.start.0 / 3600));
         let ready = schedule.departure(0) + if is_rush { rng.i64(0..RUSH_SECS) } else { 0 };
         let journey = Journey::new(&schedule, ready, timetable, &mut rng);
-        (rng.u8(..MISSED_ONE_IN) > 0 && journey.end() <= until)
+        (rng.u8(..MISSED_ONE_IN) > 0 && schedule.end() <= until)
             .then(|| record(&schedule, &journey, timetable, &mut rng))
     })
 }

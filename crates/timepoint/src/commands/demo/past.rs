@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use timepoint_engine::Engine;
+use foldhash::HashMap;
+use timepoint_engine::lifecycle::RunId;
+use timepoint_engine::{Engine, Event, EventKind, LiveRun, StopVisit};
 use timepoint_performance::Filing;
 use timepoint_sim::{Fleet, past_runs};
 use timepoint_store::Facts;
-use timepoint_timetable::{ServiceDate, UnixTime};
+use timepoint_timetable::{DatedTrip, ServiceDate, UnixTime};
 use tokio::task::block_in_place;
 
 use super::SEED;
@@ -35,19 +37,58 @@ pub async fn record_recent(
     let size: usize = (0..ROUND_SECS).map(|second| sample.reports(until + second).len()).sum();
     let from = until - RECENT_SECS.min(ROUND_SECS * (RECENT_REPORTS / size.max(1)) as i64);
     let (mut fleet, mut engine) = (new_fleet(), Engine::new(timetable.clone(), SEED));
-    let mut facts = Facts::default();
+    let (mut facts, mut beginnings) = (Facts::default(), Beginnings::default());
     for now in (from.0..until.0).map(UnixTime) {
         engine.tick(now);
-        for report in fleet.reports(now) {
-            facts.add_report(&report, now, &engine.report(&report, now)?, timetable);
+        let (reports, mut events) = (fleet.reports(now), Vec::new());
+        if now == from {
+            beginnings.unseen = fleet.journeys().map(|(trip, it)| (trip, it.to_vec())).collect();
         }
-        for event in engine.drain_events() {
+        for report in reports {
+            let outcome = engine.report(&report, now)?;
+            facts.add_report(&report, now, &outcome, timetable);
+            if let Some(run) = &outcome.run {
+                events.extend(beginnings.make_up(run, &report.vehicle_id));
+            }
+        }
+        events.extend(engine.drain_events().map(|event| beginnings.renumber(event)));
+        for event in events {
             hub.archive.note(&event, timetable);
             facts.add_event(event, now.timestamp(), timetable, &opened.version.id);
         }
     }
     hub.store.commit(facts).await?;
     Ok((fleet, from))
+}
+
+/// The fleet sets out in the middle of its trips. These are the visits that it would have made before.
+#[derive(Default)]
+struct Beginnings {
+    unseen: HashMap<DatedTrip, Vec<(UnixTime, UnixTime)>>,
+    lengths: HashMap<RunId, usize>,
+}
+
+impl Beginnings {
+    /// Only a run's first fix gives any.
+    fn make_up(&mut self, run: &LiveRun, vehicle_id: &Arc<str>) -> Vec<Event> {
+        let Some(times) = self.unseen.remove(&run.trip) else { return Vec::new() };
+        self.lengths.insert(run.id, run.call);
+        let events = times[..run.call].iter().enumerate().map(|(call, &(arrival, departure))| {
+            let visit = StopVisit { call, arrival, departure, skipped: false };
+            let kind = EventKind::Visit { ordinal: call, visit };
+            Event { run: run.id, vehicle_id: vehicle_id.clone(), trip: run.trip, kind }
+        });
+        events.collect()
+    }
+
+    fn renumber(&self, mut event: Event) -> Event {
+        if let EventKind::Visit { ordinal, .. } | EventKind::Rewound { kept: ordinal } =
+            &mut event.kind
+        {
+            *ordinal += self.lengths.get(&event.run).unwrap_or(&0);
+        }
+        event
+    }
 }
 
 /// It holds the archive meanwhile, so that nobody reads a part of the week.
