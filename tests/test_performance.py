@@ -163,6 +163,72 @@ def test_the_past_keeps_the_timetable_of_its_time(server, gtfs):
     assert everything(server) == before
 
 
+def publish(server, gtfs, **timetable):
+    before = server.get("/console/site").json()["timetable_id"]
+    morning.write(gtfs, **timetable)
+    server.api("POST", "timetable/reload/")
+    eventually(lambda: server.get("/console/site").json()["timetable_id"] != before)
+
+
+def delivery(server):
+    row = table(server, "service-delivered")["R1"]
+    return row["scheduled"], row["delivered"], row["cancelled"]
+
+
+@pytest.mark.parametrize(
+    ("prefix", "moved"),
+    [("T", {1: 15}), ("T", {1: 7, 2: 11}), ("X", {1: 12})],
+    ids=["later", "earlier", "renumbered"],
+)
+def test_a_trip_that_is_moved_during_the_day_counts_once(serve, gtfs, prefix, moved):
+    server = serve(now="08:11:30")
+    drive(server, fixes(0))
+    publish(server, gtfs, prefix=prefix, moved=moved)
+    server.stop()
+    server = serve(now="09:30:00")
+    trip = fixes(1, late=60 * (moved[1] - 10))
+    drive(server, [fix | {"trip_id": f"{prefix}1"} for fix in trip])
+    assert delivery(server) == (6, 2, 0)
+    row = table(server, "punctuality")["R1"]
+    assert (row["arrivals"], row["mean_delay_secs"]) == (10, 0)
+
+
+def test_a_trip_that_is_moved_under_its_vehicle_is_judged_by_the_time_at_each_stop(serve, gtfs):
+    server = serve(now="08:13:30")
+    drive(server, fixes(1)[:7])
+    publish(server, gtfs, moved={1: 14})
+    server.stop()
+    server = serve(now="08:14:00")
+    drive(server, fixes(1)[7:10])
+    server.stop()
+    server = serve(now="09:30:00")
+    assert delivery(server) == (6, 1, 0)
+    delays = column(server, "punctuality", "mean_delay_secs", by="stop")
+    assert delays == {"A": 0, "B": 0, "C": -240}
+
+
+def test_a_trip_under_way_follows_its_route_to_a_new_id(serve, gtfs):
+    server = serve(now="08:13:30")
+    drive(server, fixes(0), fixes(1)[:7])
+    publish(server, gtfs, prefix="X", route="R2")
+    drive(server, [fix | {"trip_id": "X1"} for fix in fixes(1)[7:10]])
+    server.stop()
+    server = serve(now="09:30:00")
+    assert column(server, "service-delivered", "scheduled") == {"R1": 1, "R2": 5}
+    assert column(server, "service-delivered", "delivered") == {"R1": 1, "R2": 1}
+
+
+def test_a_cancellation_and_its_undoing_count_after_each_renumbering(server, gtfs):
+    publish(server, gtfs, prefix="X")
+    assert delivery(server) == (6, 4, 1)
+    change = cancel(server, "X5")
+    assert delivery(server) == (6, 4, 2)
+    publish(server, gtfs, prefix="Y", moved={5: 49})
+    assert delivery(server) == (6, 4, 2)
+    server.api("DELETE", f"service-changes/{change['id']}/", 204)
+    assert delivery(server) == (6, 4, 1)
+
+
 def test_runs_that_were_never_filed_find_their_trips_under_new_ids(server, serve, gtfs):
     before = [table(server, name) for name in ["punctuality", "running-times"]]
     server.kill()
@@ -264,6 +330,16 @@ def test_the_demo_starts_with_a_week_of_history_and_a_run_to_play_back(start):
     assert len(table(server, ACCURACY)) == 4
     ended = server.api("GET", "runs/?state=Completed")[0]
     assert len(server.api("GET", f"position/?run={ended['run_id']}")) > 10
+
+    # No line begins midway or is drawn twice where the made-up past gives way to the fleet.
+    lines = server.api("GET", "route-diagram/?route_id=1")["trips"]
+    lines = [it for it in lines if "07:00" < it["start_time"] < "07:50"]
+    assert len({it["trip_id"] for it in lines}) == len(lines) > 3
+    assert {it["run_id"] is None for it in lines} == {True, False}
+    for line in lines:
+        planned, actual = ([along for _, along in line[it]] for it in ["planned", "actual"])
+        actual = list(dict.fromkeys(actual))
+        assert actual == list(dict.fromkeys(planned))[: len(actual) or 1], line
 
 
 def test_punctuality_in_washington_is_what_hindsight_makes_it(start, reference):

@@ -19,7 +19,7 @@ use crate::{Filing, Run, Scores, Sheet};
 /// Bounds how many visits are in memory as rows.
 const RUNS_AT_ONCE: usize = 1000;
 /// For so many days after its own, a day follows the service changes. An input's are then forgotten.
-const OPEN_DAYS: i32 = 2;
+pub const OPEN_DAYS: i32 = 2;
 
 /// By route id.
 pub type Sheets = BTreeMap<String, Sheet>;
@@ -148,7 +148,9 @@ impl<'a> Turn<'a> {
                     Sheet::decode(&*bytes).map_err(|it| StoreError::Damaged(it.to_string()))?;
                 filing.sheets.insert(route_id, sheet);
             }
-            filing.plan(route_id, since, planned_until);
+            if since < planned_until || self.is_open(date) {
+                filing.plan(route_id, since, planned_until);
+            }
             filing.add_scores(&self.scores, route_id);
             self.follow_changes(&mut filing);
             Ok::<_, StoreError>(())
@@ -172,9 +174,13 @@ impl<'a> Turn<'a> {
     }
 
     fn follow_changes(&self, filing: &mut Filing<'_>) {
-        if self.today().days_since(filing.date) <= OPEN_DAYS {
+        if self.is_open(filing.date) {
             filing.note_cancellations(self.snapshot);
         }
+    }
+
+    fn is_open(&self, date: ServiceDate) -> bool {
+        self.today().days_since(date) <= OPEN_DAYS
     }
 
     fn today(&self) -> ServiceDate {

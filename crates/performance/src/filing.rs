@@ -1,25 +1,24 @@
-//! Adds planned trips and runs to a day's sheets.
+//! Adds runs and scores to a day's sheets.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 use prost::Message;
-use timepoint_engine::Snapshot;
 use timepoint_store::{RunRecord, StoredSheet, Visit};
 use timepoint_timetable::{
     DatedTrip, PatternIdx, Schedule, ServiceDate, ServiceTime, Timetable, TimingIdx, UnixTime,
 };
 
-use crate::sheet::{PlannedTrip, SKIPPED};
+use crate::sheet::SKIPPED;
 use crate::{Call, Plan, Run, Scores, Sheet};
 
 pub struct Filing<'a> {
-    timetable: &'a Timetable,
+    pub(crate) timetable: &'a Timetable,
     pub(crate) date: ServiceDate,
-    origin: UnixTime,
+    pub(crate) origin: UnixTime,
     /// By route id.
     pub(crate) sheets: BTreeMap<String, Sheet>,
-    changed: BTreeSet<String>,
+    pub(crate) changed: BTreeSet<String>,
     /// Each plan's place in its route's sheet.
     plans: HashMap<(PatternIdx, TimingIdx, Option<u8>, bool), u32>,
 }
@@ -28,48 +27,6 @@ impl<'a> Filing<'a> {
     pub fn new(timetable: &'a Timetable, date: ServiceDate) -> Self {
         let (sheets, changed, plans) = Default::default();
         Self { timetable, date, origin: date.origin(&timetable.zone), sheets, changed, plans }
-    }
-
-    /// Takes from the timetable the trips that start after one instant and by another. Earlier ones
-    /// stay as the timetable of their time had them.
-    pub fn plan(&mut self, route_id: Option<&str>, after: UnixTime, until: UnixTime) {
-        let (timetable, mut planned) = (self.timetable, BTreeSet::new());
-        for pattern in &timetable.patterns {
-            let route = &*timetable.routes[pattern.route].id;
-            if route_id.is_some_and(|id| id != route) {
-                continue;
-            }
-            // A sheet is ahead of its day if the server stopped between saving the two.
-            let own = self.sheets.get(route).map_or(0, |sheet| sheet.planned_until);
-            let period = after.max(UnixTime(own)) + 1..=until;
-            for schedule in timetable.starting(pattern, (self.date, self.origin), period) {
-                let (trip_id, plan) = (schedule.trip.id.to_string(), self.plan_for(&schedule));
-                let trip = PlannedTrip {
-                    trip_id,
-                    start: schedule.dated.start.0,
-                    plan,
-                    is_cancelled: false,
-                };
-                self.sheet(route).planned.push(trip);
-                planned.insert(route);
-            }
-        }
-        for route in planned {
-            self.sheet(route).planned_until = until.0;
-        }
-    }
-
-    pub(crate) fn note_cancellations(&mut self, snapshot: &Snapshot) {
-        for (route_id, sheet) in &mut self.sheets {
-            for trip in &mut sheet.planned {
-                let dated =
-                    self.timetable.dated_trip(&trip.trip_id, self.date, ServiceTime(trip.start));
-                if dated.is_some_and(|dated| snapshot.is_cancelled(dated) != trip.is_cancelled) {
-                    trip.is_cancelled = !trip.is_cancelled;
-                    self.changed.insert(route_id.clone());
-                }
-            }
-        }
     }
 
     pub fn add_run(&mut self, record: &RunRecord, visits: &[Visit]) -> &mut Run {
@@ -137,11 +94,17 @@ impl<'a> Filing<'a> {
             .map(|it| self.plan_for(&it));
         let sheet = self.sheet(&trip.route_id);
         let earlier = sheet.planned.iter().filter(|it| it.start == start.0).map(|it| it.plan);
-        let mut known = current.into_iter().chain(earlier);
-        if let Some(found) =
-            known.find_map(|plan| Some((plan, places(sheet, plan, start, visits)?)))
-        {
-            return found;
+        let fitting = current.into_iter().chain(earlier).filter_map(|plan| {
+            let places = places(sheet, plan, visits)?;
+            let own = &sheet.plans[plan as usize];
+            Some((plan, retimed(own, &places, sheet.at(start.0), visits), places))
+        });
+        match fitting.min_by_key(|(_, retimed, _)| retimed.is_some()) {
+            Some((_, Some(retimed), places)) => {
+                return (place_of(&mut sheet.plans, retimed), places);
+            }
+            Some((plan, None, places)) => return (plan, places),
+            None => {}
         }
         let start = sheet.at(start.0);
         let calls = visits.iter().map(|visit| Call {
@@ -157,7 +120,7 @@ impl<'a> Filing<'a> {
         (place_of(&mut sheet.plans, plan), (0..visits.len() as u32).collect())
     }
 
-    fn plan_for(&mut self, schedule: &Schedule<'_>) -> u32 {
+    pub(crate) fn plan_for(&mut self, schedule: &Schedule<'_>) -> u32 {
         let (timetable, trip) = (self.timetable, schedule.trip);
         let key = (trip.pattern, trip.timing, trip.direction, trip.keeps_headway());
         if let Some(&known) = self.plans.get(&key) {
@@ -179,23 +142,34 @@ impl<'a> Filing<'a> {
         place
     }
 
-    fn sheet(&mut self, route_id: &str) -> &mut Sheet {
+    pub(crate) fn sheet(&mut self, route_id: &str) -> &mut Sheet {
         self.changed.insert(route_id.into());
         let new = || Sheet { origin: self.origin.0, ..Sheet::default() };
         self.sheets.entry(route_id.into()).or_insert_with(new)
     }
 }
 
-fn places(sheet: &Sheet, plan: u32, start: ServiceTime, visits: &[Visit]) -> Option<Vec<u32>> {
-    let (calls, start) = (&sheet.plans[plan as usize].calls, sheet.at(start.0));
-    let place = |Visit { observed, scheduled_arrival, .. }: &Visit| {
+fn places(sheet: &Sheet, plan: u32, visits: &[Visit]) -> Option<Vec<u32>> {
+    let calls = &sheet.plans[plan as usize].calls;
+    let place = |Visit { observed, .. }: &Visit| {
         let place =
             calls.binary_search_by_key(&observed.stop_sequence, |it| it.stop_sequence).ok()?;
-        let is_same = sheet.stop_ids[calls[place].stop as usize] == *observed.stop_id
-            && calls[place].due(start).arrival == *scheduled_arrival;
-        is_same.then_some(place as u32)
+        (sheet.stop_ids[calls[place].stop as usize] == *observed.stop_id).then_some(place as u32)
     };
     visits.iter().map(place).collect()
+}
+
+/// The plan with the times that held at each visit, if its trip has been moved since.
+fn retimed(plan: &Plan, places: &[u32], start: UnixTime, visits: &[Visit]) -> Option<Plan> {
+    let mut retimed = None;
+    for (&place, visit) in places.iter().zip(visits) {
+        if plan.calls[place as usize].due(start).arrival != visit.scheduled_arrival {
+            let call = &mut retimed.get_or_insert_with(|| plan.clone()).calls[place as usize];
+            call.arrival = (visit.scheduled_arrival - start) as i32;
+            call.departure = (visit.scheduled_departure - start) as i32;
+        }
+    }
+    retimed
 }
 
 /// Adds the item if it is new.

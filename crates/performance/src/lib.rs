@@ -8,11 +8,12 @@ mod archive;
 pub mod diagram;
 mod filing;
 pub mod measures;
+mod planning;
 mod scores;
 mod sheet;
 mod trips;
 
-pub use archive::{Archive, Sheets, Turn};
+pub use archive::{Archive, OPEN_DAYS, Sheets, Turn};
 pub use filing::Filing;
 pub use scores::Scores;
 pub use sheet::{Call, Plan, Run, Sheet, Times};

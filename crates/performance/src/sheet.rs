@@ -31,6 +31,9 @@ pub struct Sheet {
     pub(crate) dwells_secs: Vec<i32>,
     #[prost(bytes, tag = "10")]
     pub(crate) scores: Vec<u8>,
+    /// The next trips after those planned, which a new timetable could move to before them.
+    #[prost(message, repeated, tag = "11")]
+    pub(crate) upcoming: Vec<PlannedTrip>,
 }
 
 /// Stops and running times, shared by the trips that differ only in when they start.
@@ -77,6 +80,17 @@ pub(crate) struct PlannedTrip {
     pub plan: u32,
     #[prost(bool, tag = "4")]
     pub is_cancelled: bool,
+    /// What each later timetable has called it, if it was moved or renumbered.
+    #[prost(message, repeated, tag = "5")]
+    pub later_names: Vec<TripName>,
+}
+
+#[derive(Clone, Message)]
+pub(crate) struct TripName {
+    #[prost(string, tag = "1")]
+    pub trip_id: String,
+    #[prost(int32, tag = "2")]
+    pub start: i32,
 }
 
 #[derive(Clone, Message)]

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use foldhash::HashMap;
 use timepoint_timetable::UnixTime;
 
 use crate::{Plan, Run, Sheet, Times};
@@ -38,9 +39,10 @@ impl Sheet {
             runs: Vec::new(),
         });
         let mut trips: Vec<_> = planned.collect();
-        trips.sort_by_key(|trip| trip.start);
         let mut runs: Vec<_> = self.runs.iter().filter(|run| run.has_visits()).collect();
         runs.sort_by_key(|run| (Reverse(run.visit_count), run.id_high, run.id_low));
+        self.join_renamed(&mut trips, &mut runs);
+        trips.sort_by_key(|trip| trip.start);
         // Runs that name their trip exactly have the first choice.
         runs.retain(|run| !self.join(&mut trips, run, |trip| trip.id == run.trip_id));
         for run in runs {
@@ -72,6 +74,31 @@ impl Sheet {
         trips
     }
 
+    /// Gives each trip that has had several names its runs under any of them. `trips` are the planned.
+    fn join_renamed<'a>(&'a self, trips: &mut [Trip<'a>], runs: &mut Vec<&'a Run>) {
+        let mut places = HashMap::default();
+        for (place, trip) in self.planned.iter().enumerate() {
+            for name in &trip.later_names {
+                places.insert((&trip.trip_id, trip.start), place);
+                places.entry((&name.trip_id, name.start)).or_insert(place);
+            }
+        }
+        runs.retain(|&run| {
+            let Some(&place) = places.get(&(&run.trip_id, run.start)) else { return true };
+            self.give(&mut trips[place], run);
+            false
+        });
+    }
+
+    /// A trip is judged by the timetable that its first run had.
+    fn give<'a>(&'a self, trip: &mut Trip<'a>, run: &'a Run) {
+        if trip.runs.is_empty() {
+            (trip.id, trip.start, trip.plan) =
+                (&run.trip_id, self.start_of(run), self.plan_of(run));
+        }
+        trip.runs.push(run);
+    }
+
     /// Gives a run to a trip of the same start, if one fits.
     fn join<'a>(
         &'a self,
@@ -83,10 +110,7 @@ impl Sheet {
         let first = trips.partition_point(|trip| trip.start < start);
         let mut together = trips[first..].iter_mut().take_while(|trip| trip.start == start);
         let Some(trip) = together.find(|trip| fits(trip)) else { return false };
-        if trip.runs.is_empty() {
-            (trip.id, trip.plan) = (&run.trip_id, self.plan_of(run));
-        }
-        trip.runs.push(run);
+        self.give(trip, run);
         true
     }
 

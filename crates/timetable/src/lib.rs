@@ -27,5 +27,5 @@ pub use network::*;
 pub use nodes::{Node, Nodes};
 pub use retirement::Retirees;
 pub use schedule::{DatedTrip, Schedule};
-pub use succession::Succession;
+pub use succession::{FormerTrip, RETIMED_SECS, Succession};
 pub use time::{DAY_SECS, ServiceDate, ServiceTime, UnixTime};

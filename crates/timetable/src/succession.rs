@@ -2,12 +2,14 @@
 
 use foldhash::HashMap;
 
-use crate::{DatedTrip, Pattern, PatternIdx, Schedule, ServiceDate, Timetable, UnixTime};
+use crate::{
+    DatedTrip, Pattern, PatternIdx, Schedule, ServiceDate, ServiceTime, Timetable, UnixTime,
+};
 
 /// A trip under another id is the same one if it serves the same stops within this of its time.
 const RENAMED_SECS: i32 = 120;
 /// A trip that keeps its id and route may have been moved by this much.
-const RETIMED_SECS: i32 = 3600;
+pub const RETIMED_SECS: i32 = 3600;
 
 pub struct Succession<'a> {
     old: &'a Timetable,
@@ -51,50 +53,10 @@ impl<'a> Succession<'a> {
 
     /// No two old trips get the same one.
     pub fn counterpart(&mut self, dated: DatedTrip) -> Option<DatedTrip> {
-        let found = self.likeliest(&self.old.schedule(dated))?;
+        let is_free = |heir| self.heirs.get(&heir).is_none_or(|&other| other == dated);
+        let found = FormerTrip::new(dated, self.old).counterpart_in(self.new, is_free)?;
         self.heirs.insert(found, dated);
         Some(found)
-    }
-
-    /// The very same times decide before the id does, since some publishers number their trips afresh.
-    fn likeliest(&self, was: &Schedule<'_>) -> Option<DatedTrip> {
-        let (old, new) = (self.old, &*self.new);
-        let first_stop = new.stops.find(&old.stops[was.pattern.first().stop].id);
-        let from_there = first_stop.into_iter().flat_map(|stop| &new.stops[stop].calls);
-        let route = new.routes.find(&old.routes[was.pattern.route].id);
-        let alike = from_there
-            .map(|&(pattern, _)| &new.patterns[pattern])
-            .filter(|pattern| route.is_none_or(|route| route == pattern.route))
-            .filter(|pattern| stop_ids(pattern, new).eq(stop_ids(was.pattern, old)));
-        let renamed =
-            alike.flat_map(|pattern| &pattern.starts).map(|&(_, trip)| (trip, RENAMED_SECS));
-        let retimed = new
-            .trips
-            .find(&was.trip.id)
-            .filter(|&trip| Some(new.patterns[new.trips[trip].pattern].route) == route);
-        let DatedTrip { date, start: was_start, .. } = was.dated;
-        let candidates = renamed.chain(retimed.map(|trip| (trip, RETIMED_SECS)));
-        let ranked = candidates.filter(|&(trip, _)| new.runs_on(trip, date)).filter_map(
-            |(trip, limit_secs)| {
-                let row = &new.trips[trip];
-                let nearest = row.starts().min_by_key(|start| (start.0 - was_start.0).abs())?;
-                let (start, limit_secs) = if row.keeps_headway() {
-                    (was_start, RETIMED_SECS)
-                } else {
-                    (nearest, limit_secs)
-                };
-                let moved_secs = (nearest.0 - was_start.0).abs();
-                let dated = DatedTrip { date, start, trip };
-                let is_free = self.heirs.get(&dated).is_none_or(|&other| other == was.dated);
-                (moved_secs <= limit_secs && is_free).then_some((
-                    moved_secs > 0,
-                    row.id != was.trip.id,
-                    moved_secs,
-                    dated,
-                ))
-            },
-        );
-        ranked.min().map(|(.., dated)| dated)
     }
 
     fn retire(&mut self, was: &Schedule<'_>) -> DatedTrip {
@@ -108,6 +70,66 @@ impl<'a> Succession<'a> {
             new.add_retired(old.loose_trip(was.dated.trip), pattern, date)
         });
         DatedTrip { trip, ..was.dated }
+    }
+}
+
+/// A dated trip of an earlier timetable, by its outside ids.
+pub struct FormerTrip<'a> {
+    pub id: &'a str,
+    pub route_id: &'a str,
+    pub stop_ids: Vec<&'a str>,
+    pub date: ServiceDate,
+    pub start: ServiceTime,
+}
+
+impl<'a> FormerTrip<'a> {
+    pub fn new(DatedTrip { date, start, trip }: DatedTrip, old: &'a Timetable) -> Self {
+        let trip = &old.trips[trip];
+        let stop_ids = stop_ids(&old.patterns[trip.pattern], old).collect();
+        Self { id: &trip.id, route_id: &old.route_of(trip).id, stop_ids, date, start }
+    }
+
+    /// The very same times decide before the id does, since some publishers number their trips afresh.
+    pub fn counterpart_in(
+        &self,
+        new: &Timetable,
+        is_free: impl Fn(DatedTrip) -> bool,
+    ) -> Option<DatedTrip> {
+        let first_stop = new.stops.find(self.stop_ids.first()?);
+        let from_there = first_stop.into_iter().flat_map(|stop| &new.stops[stop].calls);
+        let route = new.routes.find(self.route_id);
+        let alike = from_there
+            .map(|&(pattern, _)| &new.patterns[pattern])
+            .filter(|pattern| route.is_none_or(|route| route == pattern.route))
+            .filter(|pattern| stop_ids(pattern, new).eq(self.stop_ids.iter().copied()));
+        let renamed =
+            alike.flat_map(|pattern| &pattern.starts).map(|&(_, trip)| (trip, RENAMED_SECS));
+        let retimed = new
+            .trips
+            .find(self.id)
+            .filter(|&trip| Some(new.patterns[new.trips[trip].pattern].route) == route);
+        let (date, was_start) = (self.date, self.start);
+        let candidates = renamed.chain(retimed.map(|trip| (trip, RETIMED_SECS)));
+        let ranked = candidates.filter(|&(trip, _)| new.runs_on(trip, date)).filter_map(
+            |(trip, limit_secs)| {
+                let row = &new.trips[trip];
+                let nearest = row.starts().min_by_key(|start| (start.0 - was_start.0).abs())?;
+                let (start, limit_secs) = if row.keeps_headway() {
+                    (was_start, RETIMED_SECS)
+                } else {
+                    (nearest, limit_secs)
+                };
+                let moved_secs = (nearest.0 - was_start.0).abs();
+                let dated = DatedTrip { date, start, trip };
+                (moved_secs <= limit_secs && is_free(dated)).then_some((
+                    moved_secs > 0,
+                    *row.id != *self.id,
+                    moved_secs,
+                    dated,
+                ))
+            },
+        );
+        ranked.min().map(|(.., dated)| dated)
     }
 }
 

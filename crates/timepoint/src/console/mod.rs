@@ -90,6 +90,7 @@ async fn site(call: Call) -> Reply {
     let timetable = &live.snapshot().timetable;
     http::json(json!({
         "now_ms": live.clock().exact().as_millisecond(),
+        "timetable_id": live.version().id,
         "zone": timetable.zone.iana_name(),
         "language": timetable.language,
         "streets": front.console.streets.styles(),

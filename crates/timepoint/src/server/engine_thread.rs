@@ -265,7 +265,7 @@ impl Worker {
         }
         let today = ServiceDate::at(self.desk.now.into(), &timetable.zone);
         let follow = |edit: &mut Edit| {
-            renumbering::follow(edit, &self.desk.timetable, &mut timetable, today)
+            renumbering::follow(edit, &self.desk.timetable, &timetable, &version, today)
         };
         let followed = self.hub.registrar.edit(self.desk.now, follow).await;
         self.outage.note("carry the service changes over", followed);

@@ -37,7 +37,7 @@ pub use tasks::Tasks;
 use timepoint_store::Store;
 
 use crate::cli::{Retention, ServerOptions};
-use crate::control::implied_changes;
+use crate::control::{implied_changes, renumbering};
 use crate::http::{App, Office};
 use crate::inputs::mqtt::Broker;
 use crate::inputs::sensors;
@@ -88,6 +88,7 @@ impl Server {
         keep: Retention,
     ) -> anyhow::Result<Arc<Live>> {
         let (Opened { keeper, version, timetable, clock }, hub) = (opened, self.hub.clone());
+        renumbering::follow_stored(&hub, &timetable, &version, clock.exact()).await?;
         let learned = learning::stored(&hub.store).await?;
         let mut desk =
             recovery::rebuild(&hub, timetable, Arc::new(version), learned, clock.exact()).await?;
