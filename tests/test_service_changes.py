@@ -8,7 +8,7 @@ from google.transit.gtfs_realtime_pb2 import TripDescriptor, TripUpdate
 
 import tiny_feed
 from agency import CONFIRM, Agency, fix
-from server import eventually
+from server import both_databases, eventually
 from test_replicas import assert_alike
 from tiny_feed import place
 from validator import validate
@@ -176,6 +176,29 @@ def test_changes_follow_their_trips_into_a_new_timetable(agency, gtfs):
     eventually(lambda: "20240507" in [it.trip.start_date for it in updates(agency.server)])
 
 
+@both_databases
+def test_changes_follow_once_when_trips_swap_ids_while_the_server_is_stopped(serve, gtfs):
+    agency = Agency(serve())
+    change(agency, **KINDS[0])
+    change(agency, **KINDS[4])
+    agency.server.kill()
+    tiny_feed.write(gtfs, tiny_feed.files("T2", "T1"))
+    for _ in range(2):
+        server = serve()
+        assert cancelled(server) == [("T1", "20240506")]
+        assert [it["trip"]["id"] for it in server.board("D")] == ["T2", "T2~080500", "T1"]
+        server.stop()
+
+
+def test_a_change_of_several_days_follows_into_a_timetable_that_begins_today(agency, gtfs):
+    change(agency, **KINDS[0], start_date="20240505", end_date="20240506")
+    files = tiny_feed.files("X", "Y")
+    files["calendar.txt"][1] = "daily,1,1,1,1,1,1,1,20240506,20241231"
+    tiny_feed.write(gtfs, files)
+    agency.api("POST", "timetable/reload/")
+    eventually(lambda: cancelled(agency.server) == [("Y", "20240506")])
+
+
 def test_an_assignment_to_a_trip_that_will_not_run_leaves_a_driver_alone(agency):
     run, added = agency.under_way(), change(agency, **KINDS[4])
     change(agency, kind="assign_vehicle", vehicle_id="V1", trip_id=added["new_trip_id"])
@@ -241,7 +264,8 @@ def test_staff_see_what_is_wrong_and_each_action_offered_works(serve):
     server.report(fix(0, "08:14:00", "V3") | {"latitude": 91}, fix(9000, "08:14:00", "V4"))
     listed = {it["kind"]: it for it in agency.api("GET", "attention/")}
     assert (
-        listed["two_vehicles"]["text"] == "V1 and V2 are on the same trip, the 08:00 from Stop A."
+        listed["two_vehicles"]["text"]
+        == "V1 and V2 are on the same trip, the 08:00 from Stop A to Stop E."
     )
     change(agency, **listed["two_vehicles"]["actions"][1]["change"])
     assert agency.api("GET", "attention/") == []

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use timepoint_timetable::{Call, DatedTrip, PatternIdx, ServiceTime, StopIdx, Timetable};
+use timepoint_timetable::{Call, DatedTrip, Pattern, PatternIdx, ServiceTime, StopIdx, Timetable};
 
 use super::placed::{Changes, Diversion, Effect, Placed};
 use super::{ChangeKind, ServiceChange, Trips};
@@ -103,12 +103,8 @@ impl Changes {
                 each(at(std::slice::from_ref(stop_id)), Effect::Platform(platform.clone()))
             }
             ChangeKind::Close { stop_ids } => each(at(stop_ids), Effect::Closed),
-            ChangeKind::ShortTurn { stop_id, stop_sequence, .. } => {
-                let is_meant = |&call: &usize| {
-                    call + 1 < calls.len()
-                        && stop_sequence.map_or(call > 0, |it| it == calls[call].stop_sequence)
-                };
-                let end = at(std::slice::from_ref(stop_id)).into_iter().find(is_meant);
+            ChangeKind::ShortTurn { .. } => {
+                let end = change.turning_call(&timetable.patterns[index], timetable);
                 end.map(|call| (call, Effect::Ends(None))).into_iter().collect()
             }
             ChangeKind::Detour { stop_ids, replacement_stop_ids, way } => {
@@ -153,6 +149,16 @@ impl Changes {
 }
 
 impl ServiceChange {
+    /// Where a short turn ends a trip of this pattern.
+    pub fn turning_call(&self, pattern: &Pattern, timetable: &Timetable) -> Option<usize> {
+        let ChangeKind::ShortTurn { stop_id, stop_sequence, .. } = &self.kind else { return None };
+        let calls = &pattern.calls;
+        (0..calls.len() - 1).find(|&call| {
+            is_at(&calls[call], stop_id, timetable)
+                && stop_sequence.map_or(call > 0, |it| it == calls[call].stop_sequence)
+        })
+    }
+
     fn placed(&self, start: Option<ServiceTime>, call: usize, effect: Effect) -> Placed {
         Placed { dates: self.dates.clone(), hours: self.hours.clone(), start, call, effect }
     }

@@ -32,7 +32,8 @@ fn item(concern: &Concern, snapshot: &Snapshot) -> Value {
     let [own, other] = [0, 1].map(|place| labels.get(place).map_or("", String::as_str));
     let minutes = (concern.secs.unwrap_or(0) + 30) / 60;
     let leaves = timetable.zone.to_datetime(schedule.departure(0).timestamp());
-    let name = format!("the {} from {}", leaves.strftime("%H:%M"), stop(&0).name);
+    let [from, to] = [0, schedule.last_call()].map(|call| &stop(&call).name);
+    let name = format!("the {} from {from} to {to}", leaves.strftime("%H:%M"));
     let bypassed: Vec<_> = concern.bypass.iter().flat_map(|it| &it.calls).map(stop).collect();
 
     let action = |label: String, mut change: Value| {

@@ -67,56 +67,69 @@ pub(super) fn complete(
         ));
     }
     if !given.contains_key("start_date") {
-        let today = ServiceDate::at(now, &timetable.zone);
-        let mut last_night = given.clone();
-        last_night.insert("start_date".into(), today.plus_days(-1).to_string().into());
-        let trip =
-            service_changes::read("", &last_night).ok().and_then(|it| it.named_trip(timetable));
-        let trip = trip.filter(|&it| {
-            snapshot.is_planned(it) && now <= timetable.schedule(it).end() + LATE_SECS
-        });
-        let mut first = trip.map_or(today, |it| it.date);
-        if !given.contains_key("trip_id")
-            && now <= today.plus_days(-1).origin(&timetable.zone) + timetable.latest_end.secs()
-        {
-            first = today.plus_days(-1);
-            given.entry("end_date").or_insert(today.to_string().into());
-        }
-        given.insert("start_date".into(), first.to_string().into());
+        choose_dates(given, snapshot, now);
     }
     let change = service_changes::read("", given)?;
     for (field, date) in [("start_date", change.dates.start()), ("end_date", change.dates.end())] {
         given.insert(field.into(), date.to_string().into());
     }
-    match change.named_trip(timetable) {
-        Some(dated)
-            if fields::parsed(given, "start_time")?.is_some_and(|start| dated.start != start) =>
-        {
-            return Err(Errors::of("trip_id", "No such trip runs on that date, at that time."));
-        }
-        Some(dated) if change.kind == ChangeKind::Add => {
-            check_copy(dated, snapshot)?;
-            given.insert("new_trip_id".into(), timetable.schedule(dated).trip_id().into());
-        }
-        Some(dated)
-            if dated
-                .date
-                .through(*change.dates.end())
-                .any(|date| snapshot.is_planned(DatedTrip { date, ..dated })) => {}
-        None if !given.contains_key("trip_id") => {}
-        _ => return Err(Errors::of("trip_id", "No such trip runs on that date, at that time.")),
-    }
-    if !change.applies_to(timetable) {
-        return Err(match change.kind {
-            ChangeKind::Platform { .. } => Errors::of("stop_id", "The trip does not call there."),
-            ChangeKind::ShortTurn { .. } => {
-                Errors::of("stop_id", "The trip does not call there between its ends.")
-            }
-            _ => Errors::of("stop_ids", "None of those trips calls there."),
-        });
+    check_trip(given, &change, snapshot)?;
+    check_stops(&change, timetable)?;
+    if let Some(copy) = change.named_trip(timetable).filter(|_| change.kind == ChangeKind::Add) {
+        given.insert("new_trip_id".into(), timetable.schedule(copy).trip_id().into());
     }
     choose_trip_to_join(given, &change, timetable)?;
     service_changes::read("", given)
+}
+
+/// Today. While last night's trips still run, one of those is meant, and a change to stops covers both.
+fn choose_dates(given: &mut Document, snapshot: &Snapshot, now: UnixTime) {
+    let timetable = &*snapshot.timetable;
+    let today = ServiceDate::at(now, &timetable.zone);
+    let yesterday = today.plus_days(-1);
+    given.insert("start_date".into(), yesterday.to_string().into());
+    let is_of_last_night = if given.contains_key("trip_id") {
+        let trip = service_changes::read("", given).ok().and_then(|it| it.named_trip(timetable));
+        trip.is_some_and(|it| {
+            snapshot.is_planned(it) && now <= timetable.schedule(it).end() + LATE_SECS
+        })
+    } else {
+        given.entry("end_date").or_insert(today.to_string().into());
+        now <= yesterday.origin(&timetable.zone) + timetable.latest_end.secs()
+    };
+    if !is_of_last_night {
+        given.insert("start_date".into(), today.to_string().into());
+    }
+}
+
+fn check_trip(given: &Document, change: &ServiceChange, snapshot: &Snapshot) -> Result<(), Errors> {
+    if !given.contains_key("trip_id") {
+        return Ok(());
+    }
+    let start = fields::parsed(given, "start_time")?;
+    let named = change.named_trip(&snapshot.timetable);
+    let runs = |dated: DatedTrip| {
+        let mut dates = dated.date.through(*change.dates.end());
+        dates.any(|date| snapshot.is_planned(DatedTrip { date, ..dated }))
+    };
+    match named.filter(|dated| start.is_none_or(|start| dated.start == start)) {
+        Some(dated) if change.kind == ChangeKind::Add => check_copy(dated, snapshot),
+        Some(dated) if runs(dated) => Ok(()),
+        _ => Err(Errors::of("trip_id", "No such trip runs on that date, at that time.")),
+    }
+}
+
+fn check_stops(change: &ServiceChange, timetable: &Timetable) -> Result<(), Errors> {
+    if change.applies_to(timetable) {
+        return Ok(());
+    }
+    Err(match change.kind {
+        ChangeKind::Platform { .. } => Errors::of("stop_id", "The trip does not call there."),
+        ChangeKind::ShortTurn { .. } => {
+            Errors::of("stop_id", "The trip does not call there between its ends.")
+        }
+        _ => Errors::of("stop_ids", "None of those trips calls there."),
+    })
 }
 
 /// The fields by which a change names a trip.
@@ -177,23 +190,24 @@ fn choose_trip_to_join(
     change: &ServiceChange,
     timetable: &Timetable,
 ) -> Result<(), Errors> {
-    let (ChangeKind::ShortTurn { stop_id, stop_sequence, onto_trip_id }, Some(dated)) =
+    let (ChangeKind::ShortTurn { onto_trip_id, .. }, Some(dated)) =
         (&change.kind, change.named_trip(timetable))
     else {
         return Ok(());
     };
-    let next = timetable.next_in_duty(&timetable.schedule(dated)).map(|it| it.trip.id.to_string());
-    let Some(id) = onto_trip_id.clone().or(next) else { return Ok(()) };
-    let kind = ChangeKind::ShortTurn {
-        stop_id: stop_id.clone(),
-        stop_sequence: *stop_sequence,
-        onto_trip_id: Some(id.clone()),
+    let schedule = timetable.schedule(dated);
+    let onto = match onto_trip_id {
+        Some(id) => timetable.trips.find(id),
+        None => timetable.next_in_duty(&schedule).map(|next| next.dated.trip),
     };
-    let changes =
-        timepoint_engine::Changes::new(&[ServiceChange { kind, ..change.clone() }], timetable);
-    let onto = changes.of(dated, timetable).turn().and_then(|(_, onto)| onto);
-    if onto.is_some_and(|onto| onto.trip != dated.trip && timetable.runs_on(onto.trip, onto.date)) {
-        given.insert("onto_trip_id".into(), id.into());
+    let turn = change.turning_call(schedule.pattern, timetable);
+    let joined = onto.zip(turn).filter(|&(onto, turn)| {
+        onto != dated.trip
+            && timetable.runs_on(onto, dated.date)
+            && timetable.joins_at(&schedule.pattern.calls[turn], onto).is_some()
+    });
+    if let Some((onto, _)) = joined {
+        given.insert("onto_trip_id".into(), timetable.trips.id(onto).into());
     } else if onto_trip_id.is_some() {
         return Err(Errors::of(
             "onto_trip_id",
