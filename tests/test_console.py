@@ -117,7 +117,12 @@ def test_a_vehicle_is_followed_from_the_map_to_its_playback(serve, visit):
     west = eventually(lambda: marker(page), 60)
     server.report(fix(1100, "08:04:20", trip_id="T1"))
     eventually(lambda: (marker(page) or west)["x"] > west["x"] + 50, 60)
-    page.locator(".maplibregl-canvas").click(position=marker(page))
+    east = marker(page)
+    page.get_by_role("searchbox").fill("v2")
+    expect(page.get_by_text("Nothing")).to_be_visible()
+    server.report(fix(2000, "08:04:20", "V2", trip_id="T2"))
+    expect(page.get_by_role("link", name="V2")).to_be_visible()
+    page.locator(".maplibregl-canvas").click(position=east)
     expect(heading(page, "East")).to_be_visible()
     assert page.url.endswith("#/vehicles/V1")
     expect(page.locator(".passed")).to_contain_text("Stop C")
@@ -161,12 +166,27 @@ def test_a_dispatcher_signs_in_and_acts_on_what_needs_attention(serve, visit):
     assert agency.api("GET", "token/") == []
 
 
+def draw_around_the_middle(page):
+    """Three points by mouse, and one by keyboard that is taken back."""
+    canvas = page.locator(".maplibregl-canvas")
+    expect(page.locator(".overlay")).to_be_attached()
+    box = canvas.bounding_box()
+    for right, up in [(-80, 0), (0, 60), (80, 0)]:
+        canvas.click(position={"x": box["width"] / 2 + right, "y": box["height"] / 2 - up})
+    canvas.press("Enter")
+    expect(page.get_by_text("Points: 4")).to_be_visible()
+    button(page, "Remove the last point").click()
+
+
 def test_each_form_makes_what_it_says(agency, visit):
     agency.server.report(fix(0, "08:00:00", trip_id="T1"))
     page = visit(agency.server, "/#/changes")
     use_token(page)
     forms = {
-        "close_stops": ({"Stops": "stop d", "Until": "09:00"}, "Closed Stop D for trip T2"),
+        "close_stops": (
+            {"Stops": "stop d", "From": "08:00", "Until": "02:00"},
+            "Closed Stop D for trip T2",
+        ),
         "detour": ({"Stops bypassed": "stop b"}, "Sent trip T2 at 08:11 around Stop B"),
         "short_turn": ({"Last stop": "C"}, "Ended trip T2 at 08:11 at Stop C"),
         "add_trip": ({"The copy leaves at": "09:30"}, "Added a copy of trip T2 at 09:30"),
@@ -183,8 +203,16 @@ def test_each_form_makes_what_it_says(agency, visit):
             (field.select_option if label in {"Stop", "Last stop"} else field.fill)(value)
             if label.startswith("Stops"):
                 field.press("Enter")
+        if kind == "detour":
+            draw_around_the_middle(page)
         page.locator("[type=submit]").click()
         expect(page.get_by_role("table")).to_contain_text(outcome)
+    made = {it["kind"]: it for it in agency.api("GET", "service-changes/")}
+    assert made["close_stops"]["until_time"] == "26:00"
+    (west, _), (middle, north), (east, south) = made["detour"]["path"]
+    assert west < middle < east
+    assert north > south
+    assert middle == pytest.approx(tiny_feed.place(500)["longitude"], abs=1e-4)
 
     show(page, "new-alert?stop_id=A")
     page.get_by_label("Message").fill("Mind the gap")
@@ -192,6 +220,18 @@ def test_each_form_makes_what_it_says(agency, visit):
     button(page, "Publish").click()
     expect(page.get_by_role("table")).to_contain_text("until 2024-05-06 09:0")
     assert agency.server.get("/v3/pid/infotexts").json()[0]["text"] == "Mind the gap"
+    [alert] = agency.api("GET", "alerts/")
+    texts = {"header_text": {"en": "Mind the gap", "es": "Ojo"}, "url": "https://example.org"}
+    alert = agency.api("PATCH", f"alerts/{alert['id']}/", json=texts)
+    page.get_by_role("link", name="Edit").click()
+    page.get_by_label("Message, in “es”").fill("Cuidado")
+    page.get_by_label("Severity").select_option("SEVERE")
+    assert_accessible(page)
+    button(page, "Save").click()
+    expect(page.get_by_role("table")).to_contain_text("Cuidado")
+    [edited] = agency.api("GET", "alerts/")
+    edits = {"header_text": {"en": "Mind the gap", "es": "Cuidado"}, "severity_level": "SEVERE"}
+    assert edited == alert | edits | {"updated_at": edited["updated_at"]}
     button(page, "Withdraw").click()
     expect(page.get_by_text("There are no alerts")).to_be_visible()
 
@@ -207,6 +247,18 @@ def test_each_form_makes_what_it_says(agency, visit):
     with page.expect_download() as download:
         button(page, "Download CSV").click()
     assert "delivered_pct" in download.value.path().read_text(encoding="utf-8-sig")
+
+
+def test_an_open_console_takes_up_a_new_timetable(agency, gtfs, visit):
+    page = visit(agency.server, "/#/sign-in")
+    page.clock.install()
+    show(page, "stops/D")
+    expect(heading(page, "Stop D")).to_be_visible()
+    files = tiny_feed.files()
+    files["stops.txt"] = [it.replace("Stop D", "Harbour") for it in files["stops.txt"]]
+    tiny_feed.write(gtfs, files)
+    agency.api("POST", "timetable/reload/")
+    eventually(lambda: page.clock.fast_forward("01:01") or heading(page, "Harbour").count())
 
 
 def test_markup_stays_text_on_every_page(start, visit, tmp_path):

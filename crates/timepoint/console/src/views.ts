@@ -7,7 +7,8 @@ import { RouteView } from "./riders/RouteView";
 import { StopView } from "./riders/StopView";
 import { VehicleView } from "./riders/VehicleView";
 import { isAdmin, isStaff, mayDispatch } from "./server/session";
-import { Alerts, NewAlert } from "./staff/Alerts";
+import { EditAlert, NewAlert } from "./staff/AlertForm";
+import { Alerts } from "./staff/Alerts";
 import { Attention } from "./staff/Attention";
 import { Changes } from "./staff/Changes";
 import { Diagram } from "./staff/Diagram";
@@ -39,6 +40,7 @@ export const VIEWS = new Map<string, View>([
   ["new-change", { Body: NewChange, isAllowed: mayDispatch, parent: "changes" }],
   ["alerts", { Body: Alerts, isAllowed: isStaff, tab: "Alerts" }],
   ["new-alert", { Body: NewAlert, isAllowed: mayDispatch, parent: "alerts" }],
+  ["edit-alert", { Body: EditAlert, isAllowed: mayDispatch, parent: "alerts" }],
   ["diagram", { Body: Diagram, isAllowed: isStaff, tab: "Diagram" }],
   ["reports", { Body: Reports, isAllowed: isStaff, tab: "Reports" }],
   ["fleet", { Body: Fleet, isAllowed: isStaff, tab: "Fleet" }],

@@ -17,6 +17,8 @@ export interface Focus {
 export const focus = new Store<Focus>({});
 /** A vehicle that is not among the live ones, shown in their place. */
 export const alone = new Store<Vehicle | null>(null);
+/** While this is a list, a click on the map adds a point to it. */
+export const sketch = new Store<Place[] | null>(null);
 
 export function useFocus({ routeId, stopId, vehicleId, trail }: Focus): void {
   useEffect(

@@ -2,6 +2,7 @@
 
 import "maplibre-gl/dist/maplibre-gl.css";
 import {
+  type LngLat,
   LngLatBounds,
   Map as MapLibre,
   NavigationControl,
@@ -15,7 +16,7 @@ import type { Network, Place } from "../server/network";
 import { vehicles } from "../server/vehicles";
 import { isDark } from "../theme";
 import { say } from "../words";
-import { alone, focus } from "./focus";
+import { alone, focus, sketch } from "./focus";
 import { Overlay } from "./overlay";
 import { fetchStreets, mapStyle, STOPS_LAYER } from "./style";
 
@@ -38,6 +39,9 @@ export function openMap(container: HTMLElement, network: Network): () => void {
     attributionControl: {},
     dragRotate: false,
     maxPitch: 0,
+    // A sketch is part of a form, which must still scroll.
+    cooperativeGestures: sketch.value !== null,
+    doubleClickZoom: sketch.value === null,
     renderWorldCopies: false,
     locale: {
       "Map.Title": say("map"),
@@ -102,17 +106,27 @@ export function openMap(container: HTMLElement, network: Network): () => void {
     });
     return stop && link("stops", stop.properties.parent ?? stop.properties.id);
   };
-  map.on("click", ({ point }) => {
+  const addPoint = ({ lng, lat }: LngLat): void => {
+    const place = [lng, lat].map((degrees) => Number(degrees.toFixed(6))) as Place;
+    if (sketch.value) sketch.set([...sketch.value, place]);
+  };
+  map.on("click", ({ point, lngLat }) => {
+    if (sketch.value) return addPoint(lngLat);
     const to = linkAt(point);
     if (to) go(to);
   });
+  map.getCanvas().addEventListener("keydown", ({ key }) => {
+    if (key === "Enter") addPoint(map.getCenter());
+  });
   map.on("mousemove", ({ point }) => {
-    if (!map.isMoving()) map.getCanvas().style.cursor = linkAt(point) ? "pointer" : "";
+    if (map.isMoving()) return;
+    map.getCanvas().style.cursor = sketch.value ? "crosshair" : linkAt(point) ? "pointer" : "";
   });
 
   const watches = [
     vehicles.watch(redraw),
     alone.watch(redraw),
+    sketch.watch(redraw),
     focus.watch(() => {
       [framed, isFollowing] = ["nothing", true];
       restyle();

@@ -1,4 +1,4 @@
-// Vehicles and stop names, on a plain canvas over the map.
+// Vehicles, stop names and a sketch, on a plain canvas over the map.
 //
 // In a MapLibre layer, each move would have the whole fleet cut into tiles again, and names would
 // need fonts from the street server.
@@ -8,12 +8,14 @@ import { LATENESSES, lateness } from "../lateness";
 import type { Network, Place, Stop } from "../server/network";
 import type { Vehicle } from "../server/vehicles";
 import { colour } from "../theme";
-import type { Focus } from "./focus";
+import { type Focus, sketch } from "./focus";
 import { FONT, type Sprite, sprite, textWidth } from "./sprites";
 
 const GLIDE_MS = 900;
 /** With less room than this for each vehicle in view, they lose their labels and do not glide. */
 const LABEL_AREA_PX = 7000;
+/** With this many times as many, those that are on time shrink so as not to hide the others. */
+const PACKED = 4;
 /** With more stops than this in view, only hubs are named; with as many vehicles, none. */
 const NAMED_STOPS = 90;
 const NAMED_HUBS = 8;
@@ -110,17 +112,28 @@ export class Overlay {
     this.canvas.style.transform = "";
     this.drawnFor = this.camera();
     const { centre, scale } = this.drawnFor;
+    const onScreen = (point: Point): Point => ({
+      x: (point.x - centre.x) * scale + width / 2,
+      y: (point.y - centre.y) * scale + height / 2,
+    });
     const locate = (point: Point): Point | undefined => {
-      const [x, y] = [
-        (point.x - centre.x) * scale + width / 2,
-        (point.y - centre.y) * scale + height / 2,
-      ];
+      const { x, y } = onScreen(point);
       return x > -REACH_PX && x < width + REACH_PX && y > -REACH_PX && y < height + REACH_PX
         ? { x, y }
         : undefined;
     };
     this.drawNames(locate, width);
+    this.drawSketch(sketch.value?.map((place) => onScreen(projected(place))) ?? []);
     this.drawVehicles(locate, (width * height) / LABEL_AREA_PX);
+  }
+
+  private drawSketch(points: Point[]): void {
+    const { pen } = this;
+    [pen.strokeStyle, pen.lineWidth, pen.lineJoin] = [colour("accent"), 4, "round"];
+    pen.beginPath();
+    for (const { x, y } of points) pen.lineTo(x, y);
+    pen.stroke();
+    for (const point of points) this.drawRing(point, 4);
   }
 
   private drawVehicles(locate: (point: Point) => Point | undefined, room: number): void {
@@ -132,6 +145,7 @@ export class Overlay {
     const isRoomy = visible.filter((marker) => !isAside(marker.vehicle)).length <= room;
     const time = visible.length <= room && !stillness.matches ? performance.now() : Infinity;
     this.isCrowded = visible.length > CROWD;
+    const isPacked = this.isCrowded || visible.length > PACKED * room;
     const layers: Marker[][] = [[], [], [], []];
     for (const marker of visible) {
       const { vehicle } = marker;
@@ -154,7 +168,7 @@ export class Overlay {
         pen.fillStyle = colours.get(state) ?? "";
         this.drawArrow(at, vehicle.bearing, picture);
       }
-      const size = this.isCrowded && !isLabelled && state === "on_time" ? 0.6 : 1;
+      const size = isPacked && !isLabelled && state === "on_time" ? 0.6 : 1;
       const [width, height] = [picture.width * size, picture.height * size];
       pen.drawImage(
         picture.image,

@@ -15,6 +15,7 @@ import { mayDispatch } from "../server/session";
 import { site } from "../server/site";
 import { listen } from "../server/stream";
 import { vehicles } from "../server/vehicles";
+import { useStore } from "../store";
 import { clock, now, seconds } from "../time";
 import { language, say } from "../words";
 
@@ -99,7 +100,9 @@ function Row({ departure }: { departure: Departure }): VNode {
   const { departure_timestamp: times, delay, route, stop, trip } = departure;
   const minutes = Math.floor((seconds(times.predicted) - now()) / 60);
   const countdown = minutes < 1 ? say("now") : `${minutes} min`;
-  const vehicle = [...(vehicles.value?.values() ?? [])].find((it) => it.gtfs_trip_id === trip.id);
+  const vehicle = [...(useStore(vehicles)?.values() ?? [])].find(
+    (it) => it.gtfs_trip_id === trip.id,
+  );
   const Tag = vehicle ? "a" : "div";
   return (
     <li>

@@ -70,6 +70,10 @@ export async function post<T>(url: string, body: unknown): Promise<T> {
   return (await request("POST", url, body)).json();
 }
 
+export async function patch(url: string, body: unknown): Promise<void> {
+  await request("PATCH", url, body);
+}
+
 export async function remove(url: string): Promise<void> {
   await request("DELETE", url);
 }

@@ -4,6 +4,7 @@ import type { FeatureCollection, MultiLineString, Point } from "geojson";
 import { createContext } from "preact";
 import { useContext, useMemo } from "preact/hooks";
 import { ONCE, type Reading, useReading } from "./reading";
+import { site } from "./site";
 
 /** Longitude, then latitude. */
 export type Place = [number, number];
@@ -40,6 +41,8 @@ type Features = FeatureCollection<
 /** For routes that have no colour. None is near those of early, on time and late. */
 const PALETTE = ["2f6fb7", "b5527d", "7f7019", "2b7891", "7b6653", "56688a"];
 
+const CHECK_SECS = 60;
+
 export const byName = new Intl.Collator(undefined, { numeric: true }).compare;
 
 function index(geojson: Features): Network {
@@ -55,6 +58,10 @@ function index(geojson: Features): Network {
     }
   }
   routes.sort((a, b) => byName(a.name, b.name));
+  const order = new Map(routes.map((route, place) => [route.id, place]));
+  for (const stop of stops.values()) {
+    stop.routes.sort((a, b) => (order.get(a) ?? 0) - (order.get(b) ?? 0));
+  }
   return {
     geojson,
     routes: new Map(routes.map((route) => [route.id, route])),
@@ -64,7 +71,9 @@ function index(geojson: Features): Network {
 }
 
 export function useLoadedNetwork(): Reading<Network> {
-  const { value, error } = useReading<Features>("/console/network", ONCE);
+  // A console stays open for days. The fragment is not sent, but makes a new timetable a new URL.
+  const { timetable_id } = useReading<typeof site>("/console/site", CHECK_SECS).value ?? site;
+  const { value, error } = useReading<Features>(`/console/network#${timetable_id}`, ONCE);
   return { value: useMemo(() => value && index(value), [value]), error };
 }
 

@@ -2,6 +2,7 @@
 
 interface Site {
   clockOffsetMs: number;
+  timetable_id: string | null;
   zone: string | null;
   language: string | null;
   /** A light style's URL, and perhaps a dark one's. */

@@ -2,14 +2,14 @@
 
 import type { VNode } from "preact";
 import { type Address, amend, go, link } from "../address";
-import { Input, RouteSelect, Select } from "../parts/forms";
+import { type Choice, Input, RouteSelect, Select } from "../parts/forms";
 import { Read } from "../parts/Note";
 import { Title } from "../parts/Title";
 import { useWidth } from "../parts/width";
 import { withQuery } from "../server/api";
 import { useNetwork } from "../server/network";
 import { useReading } from "../server/reading";
-import { useRouteTrips } from "../server/trips";
+import { type DatedTrip, useRouteTrips } from "../server/trips";
 import { clock, day, now, serviceClock } from "../time";
 
 /** An instant, and metres along the route. */
@@ -35,10 +35,8 @@ export function Diagram({ id, query }: Address): VNode {
   const { routes } = useNetwork();
   const routeId = id || [...routes.keys()][0];
   const { date = day(now()), hours = "2" } = query;
-  const headsigns = new Map(
-    useRouteTrips(routeId, date).value?.map((it) => [String(it.direction_id ?? ""), it.headsign]),
-  );
-  const directions = [...headsigns].sort();
+  const trips = useRouteTrips(routeId, date);
+  const directions = directionsOf(trips.value ?? []);
   const direction = query.direction_id ?? directions[0]?.[0];
   const url = withQuery("/api/route-diagram/", {
     route_id: routeId,
@@ -77,7 +75,9 @@ export function Diagram({ id, query }: Address): VNode {
         />
       </div>
       {direction === undefined ? (
-        <p class="empty card">The route has no trips on this date.</p>
+        <Read from={trips}>
+          {() => <p class="empty card">The route has no trips on this date.</p>}
+        </Read>
       ) : (
         <Read from={data}>
           {(value) => (
@@ -91,6 +91,16 @@ export function Diagram({ id, query }: Address): VNode {
       )}
     </>
   );
+}
+
+/** Each goes by the headsign that most of its trips have. */
+function directionsOf(trips: DatedTrip[]): Choice[] {
+  const counts = new Map<string, number>();
+  const key = (trip: DatedTrip): string => `${trip.direction_id} ${trip.headsign}`;
+  const count = (trip: DatedTrip): number => counts.get(key(trip)) ?? 0;
+  for (const trip of trips) counts.set(key(trip), count(trip) + 1);
+  const rarestFirst = trips.toSorted((a, b) => count(a) - count(b));
+  return [...new Map(rarestFirst.map((it) => [String(it.direction_id ?? ""), it.headsign]))].sort();
 }
 
 function Plot({
@@ -113,7 +123,8 @@ function Plot({
   const lengthM = Math.max(1, ...data.stops.map((stop) => stop.along_m));
   const x = (time: number): number => left + ((time - from) / spanSecs) * (width - left);
   const y = (alongM: number): number => TOP + (alongM / lengthM) * (HEIGHT - TOP - BOTTOM);
-  const isShown = (line: Line): boolean => line.some(([time]) => time >= from && time <= until);
+  const isShown = (line: Line): boolean =>
+    line.some(([time]) => time >= from) && line.some(([time]) => time <= until);
   const points = (line: Line): string =>
     line.map(([time, alongM]) => `${x(time)},${y(alongM)}`).join(" ");
 

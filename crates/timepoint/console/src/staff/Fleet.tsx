@@ -69,7 +69,11 @@ export function Fleet(): VNode {
               (a, b) => Number(!a.timestamp) - Number(!b.timestamp) || byName(a.label, b.label),
             )}
             rowKey={(it) => it.vehicle_id}
-            empty="No vehicle is known. A first report registers one."
+            empty={
+              rows.size
+                ? "No vehicle fits the search."
+                : "No vehicle is known. A first report registers one."
+            }
             columns={[
               {
                 head: "Vehicle",

@@ -1,12 +1,14 @@
 // The form for a service change. Its address holds the kind, the route and the trip.
 
 import type { VNode } from "preact";
+import { useState } from "preact/hooks";
 import { type Address, amend, go, link } from "../address";
 import { type Choice, type Entries, Form, Input, RouteSelect, Select } from "../parts/forms";
 import { Title } from "../parts/Title";
 import { useNetwork } from "../server/network";
 import { type DatedTrip, tripKey, usePlannedTrip, useRouteTrips } from "../server/trips";
 import { clock, day, now, serviceDay } from "../time";
+import { PathPicker } from "./PathPicker";
 import { StopPicker } from "./StopPicker";
 import { type NewChange as Change, KINDS, makeChange } from "./service-changes";
 
@@ -24,6 +26,7 @@ export function NewChange({ query }: Address): VNode {
   const trip = trips.find(
     (it) => it.trip_id === query.trip_id && it.start_time === (query.start_time ?? it.start_time),
   );
+  const [stopIds, setStopIds] = useState(query.stop_id ? [query.stop_id] : []);
   const isOfStops = kind === "close_stops" || kind === "detour";
   const isOfVehicle = kind === "assign_vehicle" || kind === "release_vehicle";
   const chooseTrip = (key: string): void => {
@@ -35,16 +38,18 @@ export function NewChange({ query }: Address): VNode {
     const ofTrip = kind === "release_vehicle" ? undefined : trip;
     await makeChange({
       kind,
-      start_date: one("start_date"),
+      // Left to itself, the server includes last night's trips while they still run.
+      start_date: trip || query.date ? one("start_date") : undefined,
       end_date: one("end_date"),
       from_time: one("from_time"),
-      until_time: one("until_time"),
+      until_time: endAfter(one("from_time"), one("until_time")),
       route_id: isOfStops && !trip ? query.route_id : undefined,
       trip_id: ofTrip?.trip_id,
       start_time: one("start_time") ?? ofTrip?.start_time,
       stop_id: one("stop_id"),
       stop_ids: some("stop_ids"),
       replacement_stop_ids: some("replacement_stop_ids"),
+      path: all("path").map((json) => JSON.parse(json))[0],
       onto_trip_id: one("onto_trip_id"),
       platform: one("platform"),
       vehicle_id: one("vehicle_id"),
@@ -77,9 +82,7 @@ export function NewChange({ query }: Address): VNode {
                 onChange={(date) => amend({ date })}
                 required
               />
-              {!isOfVehicle && (
-                <Input label="Each day until (optional)" name="end_date" type="date" />
-              )}
+              {!isOfVehicle && <Input label="Last date (optional)" name="end_date" type="date" />}
             </div>
             <RouteSelect
               value={query.route_id}
@@ -102,11 +105,15 @@ export function NewChange({ query }: Address): VNode {
             <StopPicker
               label={kind === "detour" ? "Stops bypassed" : "Stops"}
               name="stop_ids"
-              first={query.stop_id}
+              first={stopIds}
+              onChange={setStopIds}
               routeId={query.route_id}
             />
             {kind === "detour" && (
-              <StopPicker label="Stops served instead (optional)" name="replacement_stop_ids" />
+              <>
+                <StopPicker label="Stops served instead (optional)" name="replacement_stop_ids" />
+                <PathPicker name="path" routeId={query.route_id} stopId={stopIds[0]} />
+              </>
             )}
             <div class="fields">
               <Input label="From (optional)" name="from_time" type="time" />
@@ -121,7 +128,7 @@ export function NewChange({ query }: Address): VNode {
           <Select
             label="Then go on as"
             name="onto_trip_id"
-            none="No other trip"
+            none="The next trip of its duty, if that comes by"
             choices={returning(trip, trips)}
           />
         )}
@@ -147,6 +154,11 @@ function StopOfTrip({ label, trip }: { label: string; trip?: DatedTrip }): VNode
       choices={ids.map((id) => [id, stops.get(id)?.name ?? id])}
     />
   );
+}
+
+/** Hours that end at 02:00 after starting at 22:00 end at 26:00 of the service day. */
+function endAfter(from = "", until?: string): string | undefined {
+  return until && until <= from ? `${Number(until.slice(0, 2)) + 24}${until.slice(2)}` : until;
 }
 
 /** The trips that go the other way, and leave no earlier. */

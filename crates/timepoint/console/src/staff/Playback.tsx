@@ -74,6 +74,12 @@ export function Playback({ id }: Address): VNode {
   );
 }
 
+/** A vehicle may wait long at its first stop, so there it is the departure that counts. */
+function observed(visit: Visit, isFirst: boolean): string | undefined {
+  const time = isFirst ? visit.departure_time : visit.arrival_time;
+  return time ? clock(time) : undefined;
+}
+
 function fixesAt({ arrival_time, departure_time }: Visit, place?: Place): Fix[] {
   if (!place) return [];
   const [longitude, latitude] = place;
@@ -146,12 +152,12 @@ function Player({ run, fixes, visits }: { run: Run; fixes: Fix[]; visits: Visit[
         </div>
       )}
       <Calls
-        rows={visits.map((it) => ({
+        rows={visits.map((it, place) => ({
           sequence: it.stop_sequence,
           stopId: it.stop_id,
           name: stops.get(it.stop_id)?.name ?? it.stop_id,
           planned: clock(it.scheduled_arrival_time),
-          actual: it.arrival_time ? clock(it.arrival_time) : undefined,
+          actual: observed(it, place === 0),
           isPassed: true,
           isSkipped: it.skipped,
         }))}

@@ -8,15 +8,16 @@ const OFFERED = 6;
 interface Props {
   label: string;
   name: string;
-  first?: string;
+  first?: string[];
   /** Offers only this route's stops. */
   routeId?: string;
+  onChange?: (ids: string[]) => void;
 }
 
 /** A form's field for any number of stops, found by name or id. */
-export function StopPicker({ label, name, first, routeId }: Props): VNode {
+export function StopPicker({ label, name, first = [], routeId, onChange }: Props): VNode {
   const [{ stops }, id] = [useNetwork(), useId()];
-  const [chosen, setChosen] = useState(first ? [first] : []);
+  const [chosen, setChosen] = useState(first);
   const [query, setQuery] = useState("");
   const isOpen = (it: Stop): boolean =>
     !chosen.includes(it.id) && (!routeId || it.routes.includes(routeId));
@@ -25,6 +26,7 @@ export function StopPicker({ label, name, first, routeId }: Props): VNode {
     : [];
   const choose = (ids: string[]): void => {
     setChosen(ids);
+    onChange?.(ids);
     setQuery("");
     document.getElementById(id)?.focus();
   };

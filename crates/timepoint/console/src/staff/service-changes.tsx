@@ -3,7 +3,7 @@
 import type { VNode } from "preact";
 import { Action } from "../parts/forms";
 import { path, post, remove } from "../server/api";
-import { type Network, useNetwork } from "../server/network";
+import { type Network, type Place, useNetwork } from "../server/network";
 import { Store, useStore } from "../store";
 import { serviceClock } from "../time";
 
@@ -30,6 +30,7 @@ export interface NewChange {
   stop_id?: string;
   stop_ids?: string[];
   replacement_stop_ids?: string[];
+  path?: Place[];
   onto_trip_id?: string;
   platform?: string;
   vehicle_id?: string;
