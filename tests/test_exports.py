@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime
 import pytest
 
 import morning
+import tiny_feed
 from agency import CONFIRM, Agency
 from morning import download, drive, fixes, unnamed
 from server import both_databases, run
@@ -154,6 +155,39 @@ def test_a_corrected_guess_gives_its_stops_to_the_right_trip(serve, corrector):
     assert (row["arrivals"], row["late_pct"]) == (4, 100)
     [row] = server.api("GET", "reports/service-delivered/")
     assert (row["scheduled"], row["delivered"]) == (2, 1)
+
+
+def test_a_long_guess_that_the_fleet_corrects_is_exported_as_the_right_trip(serve, gtfs):
+    """V1 is eight minutes late on T0, which looks like T1 until T1's own bus sets out."""
+    files, points = tiny_feed.files(), [tiny_feed.point(it) for it in [0, 2, 8, 18]]
+    files["stops.txt"][1:] = [f"{stop},{stop},{points[n]}" for n, stop in enumerate("ABCD")]
+    files["shapes.txt"][1:] = [f"out,{points[0]},1", f"out,{points[-1]},2"]
+    files["trips.txt"][1:] = [f"T{number},R1,daily,0,out,,East" for number in range(2)]
+    files["stop_times.txt"][1:] = [
+        f"T{number},{time},{time},{stop},{minute}"
+        for number in range(2)
+        for stop, minute in zip("ABCD", [0, 4, 16, 36], strict=True)
+        for time in [f"08:{10 * number + minute:02}:00"]
+    ]
+    tiny_feed.write(gtfs, files)
+    server = serve(now="08:38:00")
+
+    def way(start, steps, **hints):
+        return [
+            place(125 * max(0, it)) | hints | {"timestamp": at(start) + 30 * it} for it in steps
+        ]
+
+    def performed():
+        visits, trips, _ = tides(server)
+        names = {it["trip_id_performed"]: it["trip_id_scheduled"] for it in trips}
+        own = [it for it in visits if it["vehicle_id"] == "V1"]
+        return [(names[it["trip_id_performed"]], it["stop_id"]) for it in own]
+
+    late = way("08:08:00", range(-1, 59), vehicle_id="V1")
+    drive(server, late[:36])
+    assert performed() == [("T1", "B"), ("T1", "C")]
+    drive(server, way("08:25:30", range(24), vehicle_id="V2", trip_id="T1"), late[36:])
+    assert performed() == [("T0", "B"), ("T0", "C")]
 
 
 @pytest.mark.parametrize(("vehicle", "trip"), [("V1", "T0"), ("V2", "T1")])

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use timepoint_timetable::geometry::Position;
 use timepoint_timetable::{DatedTrip, RouteIdx, Schedule, Timetable, UnixTime};
 
+use super::correction::hand_on;
 use super::dated_trip::{self, Taken};
 use super::guess::{Guesser, Verdict};
 use super::orders::Orders;
@@ -31,6 +32,8 @@ pub struct Work {
     pub set_aside: Option<DatedTrip>,
     /// A trip that the vehicle has named while still finishing its run. Both are followed.
     next: Option<(DatedTrip, Progress)>,
+    /// A guess that lost its visits before the right trip was known.
+    withdrawn: Option<Box<Run>>,
     /// Recently completed, or ended by a person.
     pub finished: Vec<DatedTrip>,
     /// A trip that went nowhere for too long, and where the vehicle then was.
@@ -48,6 +51,7 @@ impl Work {
             orders: Orders::default(),
             set_aside: None,
             next: None,
+            withdrawn: None,
             finished: Vec::new(),
             given_up: None,
         }
@@ -108,9 +112,7 @@ impl Work {
         let mut reason = None;
         if self.run.is_none() && !has_driver {
             reason = self.begin(next, ended.as_ref(), seen, timetable, context).err();
-            if let Some(ended) = ended.as_ref().filter(|_| is_corrected) {
-                correct(ended, self.run.as_mut(), timetable, &mut context.events);
-            }
+            self.pass_visits_on(ended.as_ref().filter(|_| is_corrected), timetable, context);
             // A vehicle first seen at its last stop finishes with the same fix.
             ended = ended.or_else(|| self.take_ended(timetable, context));
         }
@@ -158,10 +160,20 @@ impl Work {
             }
             Verdict::Leave => self.grounds = Reason::LeftTrip,
         }
-        if let Some(left) = &left {
-            correct(left, self.run.as_mut(), timetable, &mut context.events);
-        }
+        self.pass_visits_on(left.as_ref(), timetable, context);
         left
+    }
+
+    /// Call it when a run has given way, or one may have begun.
+    fn pass_visits_on(&mut self, left: Option<&Run>, timetable: &Timetable, context: &mut Context) {
+        if let Some(left) = left {
+            let is_wrong = correct(left, self.run.as_mut(), timetable, &mut context.events);
+            self.withdrawn = (is_wrong && self.run.is_none()).then(|| left.clone().into());
+        } else if let Some(run) = &mut self.run
+            && let Some(guess) = self.withdrawn.take()
+        {
+            hand_on(&guess, run, timetable, &mut context.events);
+        }
     }
 
     /// The route that riders are told of, while the vehicle has said no more and has no trip.
