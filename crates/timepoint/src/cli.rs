@@ -21,6 +21,7 @@ use crate::timetables::Source;
 /// feeds and departure boards out.
 #[derive(Parser)]
 #[command(name = "timepoint", version)]
+#[command(after_help = examples(&["demo", "check gtfs.zip", "serve --gtfs gtfs.zip"]))]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -32,23 +33,61 @@ struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Serve a simulated fleet, on a built-in town by default
+    #[command(after_help = examples(&["demo", "demo --gtfs gtfs.zip --vehicles 200"]))]
     Demo(Box<DemoOptions>),
     /// Take reports from vehicles, and serve feeds and boards
+    #[command(after_help = examples(&[
+        "serve --gtfs gtfs.zip",
+        "serve --gtfs https://example.org/gtfs.zip --http 0.0.0.0:8000 --mqtt 0.0.0.0:1883",
+        "serve --gtfs gtfs.zip --now 2024-05-06T08:00",
+        "serve --config timepoint.toml",
+        "serve --replica --redis redis://localhost",
+    ]))]
     Serve(Box<ServeOptions>),
     /// Run recorded reports through the engine, and write what it would have published
+    #[command(after_help = examples(&[
+        "replay --gtfs gtfs.zip --out results positions.csv",
+        "replay --gtfs gtfs.zip --out results --ignore trip_id monday.csv.gz tuesday.csv.gz",
+    ]))]
     Replay(ReplayOptions),
     /// Load a GTFS feed, and print its counts and problems
+    #[command(after_help = examples(&[
+        "check gtfs.zip",
+        "check gtfs-folder --encoding windows-1252",
+        "check https://example.org/gtfs.zip --json",
+    ]))]
     Check(CheckOptions),
     /// Make, list and revoke tokens, with the server running or not
+    #[command(after_help = examples(&[
+        "token create dispatcher --name desk",
+        "token create device --vehicle 1001",
+        "token list",
+    ]))]
     Token(TokenOptions),
     /// Add or update vehicles from a CSV file
+    #[command(after_help = examples(&[
+        "import-fleet fleet.csv",
+        "import-fleet fleet.csv --data /var/lib/timepoint --encoding windows-1252",
+    ]))]
     ImportFleet(ImportOptions),
     /// Copy the data to another folder, with the server running or not
+    #[command(after_help = examples(&["backup monday --data /var/lib/timepoint"]))]
     Backup(BackupOptions),
     /// Copy a stopped server's data folder into an empty PostgreSQL database
+    #[command(after_help = examples(&[
+        "copy-data --data timepoint-data --database postgres://localhost/timepoint",
+    ]))]
     CopyData(DataOptions),
     /// Have the running server rebuild Golemio's slow caches in Redis, and wait until it has
+    #[command(after_help = examples(&["ensure-cache --redis redis://localhost"]))]
     EnsureCache(EnsureCacheOptions),
+    /// Print a script that completes commands and options in a shell
+    #[command(after_help = examples(&[
+        "completions bash > ~/.local/share/bash-completion/completions/timepoint",
+        "completions zsh > ~/.zfunc/_timepoint",
+        "completions fish > ~/.config/fish/completions/timepoint.fish",
+    ]))]
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args)]
@@ -211,6 +250,7 @@ pub struct TokenOptions {
 #[derive(Subcommand)]
 pub enum TokenAction {
     /// Make a token, and print it this once
+    #[command(after_help = examples(&["token create device --vehicle 1001"]))]
     Create {
         #[arg(value_parser = Role::NAMES)]
         role: String,
@@ -225,8 +265,10 @@ pub enum TokenAction {
         operator: Option<String>,
     },
     /// List the tokens, without their secrets
+    #[command(after_help = examples(&["token list --data /var/lib/timepoint"]))]
     List,
     /// Revoke a token, and end its connections
+    #[command(after_help = examples(&["token revoke ID"]))]
     Revoke { id: String },
 }
 
@@ -285,7 +327,7 @@ pub struct CheckOptions {
     /// A GTFS zip, folder or URL
     pub feed: Source,
     /// Print JSON
-    #[arg(long)]
+    #[arg(long, value_parser = BoolishValueParser::new())]
     pub json: bool,
     #[command(flatten)]
     pub reading: ReadingOptions,
@@ -310,6 +352,16 @@ pub struct TextOptions {
     pub encoding: Option<&'static Encoding>,
 }
 
+fn examples(commands: &[&str]) -> String {
+    format!("Examples:\n  timepoint {}", commands.join("\n  timepoint "))
+}
+
+pub fn completions(shell: clap_complete::Shell) -> Vec<u8> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "timepoint", &mut script);
+    script
+}
+
 pub fn parse() -> anyhow::Result<Command> {
     let mut command = Cli::command().mut_subcommands(|subcommand| {
         subcommand.mut_args(|arg| match arg.get_long() {
@@ -320,6 +372,7 @@ pub fn parse() -> anyhow::Result<Command> {
             None => arg,
         })
     });
+    check_variables(&command)?;
     let lenient = command.clone().ignore_errors(true).try_get_matches().unwrap_or_default();
     if let Ok(Some(path)) = lenient.try_get_one::<PathBuf>("config") {
         command = settings_file::apply(path, command)?;
@@ -328,6 +381,25 @@ pub fn parse() -> anyhow::Result<Command> {
         &command.try_get_matches().unwrap_or_else(|error| logging::exit_with(&error)),
     )?
     .command)
+}
+
+/// Only a near miss is an error: Kubernetes and people's scripts set variables with our prefix too.
+fn check_variables(command: &clap::Command) -> anyhow::Result<()> {
+    let options = command.get_subcommands().chain([command]).flat_map(clap::Command::get_arguments);
+    let variables = options.filter_map(|arg| arg.get_env()?.to_str()?.strip_prefix("TIMEPOINT_"));
+    let known: Vec<_> = variables.chain(["LOG"]).collect();
+    for (variable, _) in std::env::vars_os() {
+        if let Some(name) = variable.to_str().and_then(|it| it.strip_prefix("TIMEPOINT_"))
+            && let Some(meant) =
+                settings_file::likeliest(&name.to_uppercase(), known.iter().copied())
+        {
+            anyhow::ensure!(
+                name == meant,
+                "there is no setting called TIMEPOINT_{name} (is it TIMEPOINT_{meant}?)"
+            );
+        }
+    }
+    Ok(())
 }
 
 fn address(text: &str) -> Result<SocketAddr, &'static str> {
@@ -350,4 +422,23 @@ fn folder(path: &str) -> Result<PathBuf, &'static str> {
 
 fn encoding(name: &str) -> Result<&'static Encoding, &'static str> {
     Encoding::for_label(name.as_bytes()).ok_or("expected an encoding such as windows-1252")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_command_has_examples_that_it_accepts() {
+        let mut commands = vec![Cli::command()];
+        while let Some(command) = commands.pop() {
+            let examples = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            assert!(examples.contains(command.get_name()), "{}", command.get_name());
+            for example in examples.lines().skip(1) {
+                let words = example.split_whitespace().take_while(|&word| word != ">");
+                assert_eq!(Cli::try_parse_from(words).err().map(|it| it.to_string()), None);
+            }
+            commands.extend(command.get_subcommands().cloned());
+        }
+    }
 }

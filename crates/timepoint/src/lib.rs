@@ -51,6 +51,9 @@ pub fn run() -> anyhow::Result<()> {
             Command::Token(options) => commands::token::run(options).await,
             Command::ImportFleet(options) => commands::import_fleet::run(options).await,
             Command::EnsureCache(options) => commands::ensure_cache::run(options).await,
+            Command::Completions { shell } => {
+                Ok(std::io::Write::write_all(&mut std::io::stdout(), &cli::completions(shell))?)
+            }
             Command::Backup(options) => commands::backup::run(options).await,
         }
     });

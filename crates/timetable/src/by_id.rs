@@ -26,6 +26,7 @@ impl<I: Idx, T> ById<I, T> {
         }
     }
 
+    #[inline]
     pub fn find(&self, id: &str) -> Option<I> {
         self.indices.find(self.hasher.hash_one(id), |&index| self.id(index) == id).copied()
     }

@@ -109,7 +109,8 @@ impl FromStr for ServiceDate {
 
     /// Reads `20240131`, or `2024-01-31` as a spreadsheet may rewrite it.
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let date: Date = text.parse().map_err(|_| "expected a date as YYYYMMDD")?;
+        let date = text.parse().ok().filter(|date: &Date| date.year() >= 0);
+        let date = date.ok_or("expected a date as YYYYMMDD")?;
         Ok(Self { days_since_1970: (date.duration_since(EPOCH).as_secs() / DAY_SECS) as i32 })
     }
 }

@@ -11,13 +11,13 @@ use bytes::Bytes;
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use timepoint_timetable::table::{Column, Encoding, Row, Table, UTF_8};
+use timepoint_timetable::table::{Column, Encoding, Row, Table};
 use timepoint_timetable::{Route, gtfs};
 use timepoint_views::golemio::side_data::{DirectionRule, NotPublic, SideData};
 
 use crate::cli::ReadingOptions;
 use crate::fields::{self, Document, Extent};
-use crate::files::{glance, read_if_there};
+use crate::files::{self, glance, read_if_there};
 use crate::outage::Outage;
 use crate::registry::Edit;
 use crate::registry::kinds::{self, VEHICLE};
@@ -90,14 +90,26 @@ struct Folder<'a> {
 
 impl Folder<'_> {
     fn side_data(&self) -> anyhow::Result<SideData> {
-        let mut side =
-            SideData { not_public: not_public(&self.json(NOT_PUBLIC)?), ..SideData::default() };
-        for group in self.json::<CisList>(CIS_STOPS)?.stop_groups {
-            let posts = group.stops.iter().filter_map(|stop| {
-                let (node, post) = stop.id.split_once('/')?;
+        let mut side = SideData { not_public: self.not_public()?, ..SideData::default() };
+        let groups = self.json::<CisList>(CIS_STOPS)?.stop_groups;
+        let mut left = 0;
+        for group in &groups {
+            let Some((cis, stops)) =
+                plain(&group["cis"]).parse().ok().zip(group["stops"].as_array())
+            else {
+                left += 1;
+                continue;
+            };
+            let posts = stops.iter().filter_map(|stop| {
+                let (node, post) = stop["id"].as_str()?.split_once('/')?;
                 node.parse().ok().zip(post.parse().ok())
             });
-            side.cis_stops.entry(group.cis).or_default().extend(posts.collect::<Vec<(u32, u32)>>());
+            side.cis_stops.entry(cis).or_default().extend(posts.collect::<Vec<(u32, u32)>>());
+        }
+        if left > 0 {
+            tracing::warn!(
+                "{CIS_STOPS}: {left} groups lack a cis number or stops, and are left out"
+            );
         }
         self.each_row(
             TRACK_CIRCUITS,
@@ -141,7 +153,7 @@ impl Folder<'_> {
     fn descriptors(&self) -> anyhow::Result<Vec<(String, Document)>> {
         let listed = self.json::<Vec<Value>>(DESCRIPTORS)?;
         let vehicles = listed.iter().filter_map(|it| {
-            let route_type = match it["traction"].as_str()? {
+            let route_type = match it["traction"].as_str()?.trim().to_lowercase().as_str() {
                 "tramvaj" => Route::TRAM,
                 "trolejbus" => Route::TROLLEYBUS,
                 "autobus" | "elektrobus" => Route::BUS,
@@ -173,9 +185,30 @@ impl Folder<'_> {
         Ok(vehicles)
     }
 
+    /// A list that was passed over would show its vehicles to riders.
+    fn not_public(&self) -> anyhow::Result<NotPublic> {
+        let json: Value = self.json(NOT_PUBLIC)?;
+        let lists = ["/tram/registrationNumbers", "/road/registrationNumbers", "/routeIds"];
+        let given = lists.map(|path| json.pointer(path).filter(|list| !list.is_null()));
+        let is_empty = json.is_null() || json == json!({});
+        anyhow::ensure!(
+            given.iter().flatten().all(|list| list.is_array())
+                && (is_empty || given.iter().any(Option::is_some)),
+            "{NOT_PUBLIC}: expected lists at {}",
+            lists.join(", ")
+        );
+        let [trams, road_vehicles, lines] =
+            given.map(|list| list.and_then(Value::as_array).into_iter().flatten().map(plain));
+        Ok(NotPublic {
+            trams: trams.collect(),
+            road_vehicles: road_vehicles.collect(),
+            lines: lines.collect(),
+        })
+    }
+
     fn json<T: serde::de::DeserializeOwned + Default>(&self, name: &str) -> anyhow::Result<T> {
         let Some(bytes) = self.files.get(name) else { return Ok(T::default()) };
-        let (text, ..) = self.encoding.unwrap_or(UTF_8).decode(bytes);
+        let text = files::text(bytes, self.encoding).with_context(|| name.to_owned())?;
         serde_json::from_str(&text).with_context(|| name.to_owned())
     }
 
@@ -209,31 +242,11 @@ impl Folder<'_> {
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct CisList {
-    stop_groups: Vec<CisGroup>,
-}
-
-#[derive(Deserialize)]
-struct CisGroup {
-    cis: u32,
-    stops: Vec<CisStop>,
-}
-
-#[derive(Deserialize)]
-struct CisStop {
-    id: String,
-}
-
-fn not_public(json: &Value) -> NotPublic {
-    let all = |list: &Value| list.as_array().into_iter().flatten().map(plain).collect();
-    NotPublic {
-        trams: all(&json["tram"]["registrationNumbers"]),
-        road_vehicles: all(&json["road"]["registrationNumbers"]),
-        lines: all(&json["routeIds"]),
-    }
+    stop_groups: Vec<Value>,
 }
 
 /// A text or a number, as text. A spreadsheet's 1.0 is 1.
 fn plain(json: &Value) -> String {
     let other = || json.as_f64().map_or_else(|| json.to_string(), |number| number.to_string());
-    json.as_str().map_or_else(other, String::from)
+    json.as_str().map_or_else(other, |text| text.trim().into())
 }

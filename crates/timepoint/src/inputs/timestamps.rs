@@ -24,6 +24,10 @@ pub fn read(value: Value<'_>, zone: &TimeZone) -> Option<UnixTime> {
     time.map(UnixTime::from)
 }
 
+pub fn lacks_offset(text: &str) -> bool {
+    text.parse::<f64>().is_err() && text.parse::<Timestamp>().is_err()
+}
+
 pub fn local(time: DateTime, zone: &TimeZone) -> Option<Timestamp> {
     zone.to_ambiguous_timestamp(time).unambiguous().ok()
 }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 use timepoint_engine::VEHICLES_LIMIT;
-use timepoint_timetable::table::{Encoding, Row, Table, TableError};
+use timepoint_timetable::table::{Encoding, Row, Table, TableError, mangling};
 
 use super::kinds::VEHICLE;
 use super::{EditError, Registrar};
@@ -41,15 +41,9 @@ impl FleetList {
         let is_known = |title: &String| {
             title == key || VEHICLE.fields[1..].iter().any(|field| field.name == title)
         };
-        let header = table.header().to_vec();
-        for title in header.iter().filter(|title| is_known(title)) {
-            ensure!(
-                header.iter().filter(|other| *other == title).count() == 1,
-                "{file} has two {title} columns"
-            );
-        }
+        let titles = table.header().iter();
         let ignored_columns =
-            header.into_iter().filter(|title| !title.is_empty() && !is_known(title)).collect();
+            titles.filter(|title| !title.is_empty() && !is_known(title)).cloned().collect();
         let columns: Vec<_> = VEHICLE
             .fields
             .iter()
@@ -98,7 +92,12 @@ impl FleetList {
 fn vehicle(row: &Row<'_>, cells: &Document) -> anyhow::Result<(String, Document)> {
     row.check_width().map_err(anyhow::Error::msg)?;
     let vehicle = fields::read(cells, VEHICLE.fields, Extent::Part)?;
-    Ok((fields::text(&vehicle, "id").context("the vehicle's id is empty")?.into(), vehicle))
+    let id = fields::text(&vehicle, "id").context("the vehicle's id is empty")?;
+    if let Some(doubt) = mangling("id", id) {
+        anyhow::bail!("{doubt}: format the column as text, and type it again");
+    }
+    ensure!(!id.eq_ignore_ascii_case("total"), "a row of totals is no vehicle: delete it");
+    Ok((id.into(), vehicle))
 }
 
 /// People answer yes or no where the registry has its own words for them.

@@ -20,7 +20,7 @@ use crate::files::{self, Glance, glance};
 use crate::progress;
 
 /// Several times the size of a national feed, and long enough to fetch one slowly.
-const DOWNLOAD_LIMIT_BYTES: usize = 2 << 30;
+const ZIP_LIMIT_BYTES: u64 = 2 << 30;
 const DOWNLOAD_TIMEOUT: Duration = Duration::from_mins(30);
 
 #[derive(Clone)]
@@ -54,12 +54,15 @@ impl Source {
         let stamp = self.stamp();
         let zip = match self {
             Self::Path(path) if path.is_dir() => block_in_place(|| gtfs::zip_folder(path))?.into(),
-            Self::Path(path) if path.is_file() => Archive::in_file(File::open(path)?)?,
+            Self::Path(path) if path.is_file() => {
+                files::check_size(path.metadata()?.len(), ZIP_LIMIT_BYTES)?;
+                Archive::in_file(File::open(path)?)?
+            }
             // A pipe can be read only once, and a zip is read from its end.
-            Self::Path(path) => Bytes::from(block_in_place(|| std::fs::read(path))?).into(),
+            Self::Path(path) => block_in_place(|| files::read(path, ZIP_LIMIT_BYTES))?.into(),
             Self::Made(zip) => zip.clone().into(),
             Self::Url(url) => {
-                let fetcher = Fetcher::new(DOWNLOAD_TIMEOUT, DOWNLOAD_LIMIT_BYTES)?.of_zips();
+                let fetcher = Fetcher::new(DOWNLOAD_TIMEOUT, ZIP_LIMIT_BYTES as usize)?.of_zips();
                 let news = fetcher
                     .get_afresh(url, &known.conditions, &progress::bar("Downloading", 0))
                     .await?;

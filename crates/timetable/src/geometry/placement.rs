@@ -9,6 +9,8 @@ use super::{Path, Position};
 const REACH_M: f64 = 250.0;
 /// Neighbouring stops may be surveyed out of order by the length of a bus bay or two.
 const DISORDER_M: f64 = 30.0;
+/// Ten passes for each stop of the longest trip allowed. A shape that offers more is a scribble.
+const CHOICES_LIMIT: usize = 50_000;
 
 struct Choice {
     stop: usize,
@@ -22,7 +24,7 @@ struct Choice {
 
 /// Each stop's distance along the path, or `None` if the path is not these stops' shape.
 pub fn place_stops(path: &Path, stops: &[Position]) -> Option<Vec<f64>> {
-    let placed = closest_chain(path, stops);
+    let placed = closest_chain(path, stops)?;
     let strays = placed.iter().filter(|along| along.is_none()).count();
     let cut_short = |end: &[Option<f64>]| end.iter().all(Option::is_none);
     if strays * 4 > stops.len() || cut_short(&placed[..2]) || cut_short(&placed[stops.len() - 2..])
@@ -41,11 +43,15 @@ pub fn place_stops(path: &Path, stops: &[Position]) -> Option<Vec<f64>> {
     Some(along)
 }
 
-fn closest_chain(path: &Path, stops: &[Position]) -> Vec<Option<f64>> {
+fn closest_chain(path: &Path, stops: &[Position]) -> Option<Vec<Option<f64>>> {
     let mut choices: Vec<Choice> = Vec::new();
     for (stop, &position) in stops.iter().enumerate() {
         let earlier = choices.len();
-        for pass in path.passes(position, REACH_M) {
+        let passes = path.passes(position, REACH_M);
+        if earlier + passes.len() > CHOICES_LIMIT {
+            return None;
+        }
+        for pass in passes {
             let (mut score, mut before) = (0.0, None);
             for (index, choice) in choices[..earlier].iter().enumerate().rev() {
                 if choice.best_so_far <= score {
@@ -69,7 +75,7 @@ fn closest_chain(path: &Path, stops: &[Position]) -> Vec<Option<f64>> {
         placed[choice.stop] = Some(choice.along_m);
         next = choice.before;
     }
-    placed
+    Some(placed)
 }
 
 /// Where a stop that is far from its shape, or out of order, goes between its neighbours.

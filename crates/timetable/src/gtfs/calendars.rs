@@ -28,7 +28,7 @@ pub fn read(
                 return Err("end_date is before start_date".into());
             }
             let service = Service { weekly: Some(weekly), ..Service::default() };
-            services.add(row.required_text(id)?.into(), service).map(drop)
+            services.add(row.id(id)?.into(), service).map(drop)
         })?;
     }
 
@@ -40,7 +40,7 @@ pub fn read(
             let added =
                 values::yes_or_no(row, exception)?.ok_or("exception_type: expected 1 or 2")?;
             let date = row.required(date)?;
-            let service = services.find_or_add(row.required_text(id)?);
+            let service = services.find_or_add(row.id(id)?);
             services.rows_mut()[service].exceptions.insert(date, added);
             Ok(())
         })?;

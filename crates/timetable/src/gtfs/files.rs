@@ -14,6 +14,13 @@ use crate::table::{Encoding, Table};
 
 /// Several times the largest `stop_times.txt` of a national feed.
 const FILE_LIMIT_BYTES: u64 = 16 << 30;
+/// Timetables pack to a tenth or a thirtieth. Only the same bytes over and over pack to this.
+const EXPANSION_LIMIT: u64 = 100;
+/// A file of this size does no harm, however it was packed.
+const HARMLESS_BYTES: u64 = 16 << 20;
+/// The two files that are most of a feed, and several times their rows in a country's.
+const LONG_FILES: [&str; 2] = ["stop_times.txt", "shapes.txt"];
+const LONG_ROWS_LIMIT: u64 = 200_000_000;
 /// The files that the GTFS reference defines, and Prague's two.
 const TABLES: &str = "agency areas attributions booking_rules calendar calendar_dates \
     fare_attributes fare_leg_join_rules fare_leg_rules fare_media fare_products fare_rules \
@@ -64,13 +71,24 @@ pub fn tables_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
 pub fn zip_folder(folder: &Path) -> io::Result<Bytes> {
     let paths = tables_in(folder)?;
     let files = paths.iter().map(|path| {
-        Ok((path.file_name().and_then(|name| name.to_str()).unwrap_or_default(), File::open(path)?))
+        let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+        check_size(name, path.metadata()?.len()).map_err(io::Error::other)?;
+        Ok((name, File::open(path)?))
     });
     zip_files(files.collect::<io::Result<Vec<_>>>()?)
 }
 
+fn check_size(name: &str, size: u64) -> Result<(), LoadError> {
+    if size > FILE_LIMIT_BYTES {
+        let limit = FILE_LIMIT_BYTES >> 30;
+        return Err(LoadError::PastLimit(format!("{name} is larger than {limit} GiB")));
+    }
+    Ok(())
+}
+
 pub(super) struct Files<'a> {
     zip: ZipArchive<Archive>,
+    zip_size: u64,
     /// The paths of the feed's files within the zip.
     paths: Vec<String>,
     options: LoadOptions<'a>,
@@ -78,11 +96,12 @@ pub(super) struct Files<'a> {
 
 impl<'a> Files<'a> {
     pub fn open(zip: Archive, options: LoadOptions<'a>) -> Result<Self, LoadError> {
+        let zip_size = zip.size();
         let zip = ZipArchive::new(zip).map_err(LoadError::NotZip)?;
         let mut paths: Vec<String> = zip.file_names().flatten().map(String::from).collect();
         let folder = feed_folder(&paths)?.to_owned();
         paths.retain(|path| split(path).0 == folder);
-        Ok(Self { zip, paths, options })
+        Ok(Self { zip, zip_size, paths, options })
     }
 
     pub fn required(
@@ -107,12 +126,18 @@ impl<'a> Files<'a> {
         };
         let bytes = self.zip.by_name(path).map_err(LoadError::NotZip)?;
         let size = bytes.size();
-        if size > FILE_LIMIT_BYTES {
-            let limit = FILE_LIMIT_BYTES >> 30;
-            return Err(LoadError::PastLimit(format!("{name} is larger than {limit} GiB")));
+        check_size(name, size)?;
+        if size > HARMLESS_BYTES.max(bytes.compressed_size().min(self.zip_size) * EXPANSION_LIMIT) {
+            let cause = format!("{name} unpacks to more than {EXPANSION_LIMIT} times its size");
+            return Err(LoadError::PastLimit(cause));
         }
         let metered = Metered { bytes, name, read: 0, size, options: self.options };
-        Ok(Some(Table::open(name, metered, self.options.encoding, columns)?))
+        let table = Table::open(name, metered, self.options.encoding, columns)?;
+        Ok(Some(if LONG_FILES.contains(&name) {
+            table.with_rows_limit(LONG_ROWS_LIMIT)
+        } else {
+            table
+        }))
     }
 }
 

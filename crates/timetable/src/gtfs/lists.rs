@@ -5,6 +5,7 @@ use std::hash::{BuildHasher, Hash};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
+#[derive(Debug)]
 pub struct Lists<T> {
     items: Vec<T>,
     /// Where each list starts, and where the last one ends.
@@ -14,7 +15,7 @@ pub struct Lists<T> {
 }
 
 /// Equal lists have equal indices.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ListIdx(u32);
 
 impl ListIdx {
@@ -34,6 +35,10 @@ impl<T: Copy + Eq + Hash> Lists<T> {
             ListIdx(bounds.len() as u32 - 2)
         });
         *entry.get()
+    }
+
+    pub fn find(&self, list: &[T]) -> Option<ListIdx> {
+        self.known.find(self.hasher.hash_one(list), |&index| self.get(index) == list).copied()
     }
 
     pub fn get(&self, index: ListIdx) -> &[T] {

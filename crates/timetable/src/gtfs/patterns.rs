@@ -21,6 +21,9 @@ use crate::{
     ShapeIdx, Stop, StopIdx, TimingIdx, Trip, TripIdx,
 };
 
+/// Several times the calls of the longest real trips. Placing them takes more than linear time.
+const CALLS_LIMIT: usize = 5000;
+
 pub struct Built {
     pub trips: ById<TripIdx, Trip>,
     pub blocks: ById<BlockIdx, Vec<TripIdx>>,
@@ -37,6 +40,8 @@ pub struct Builder<'a> {
     blocks: ById<BlockIdx, Vec<TripIdx>>,
     patterns: IndexVec<PatternIdx, Pattern>,
     call_lists: Lists<CallKey>,
+    /// Patterns that differ only in their route or their styles lie alike on a shape.
+    first_placed: HashMap<(Option<ShapeIdx>, Vec<StopIdx>), PatternIdx>,
     pattern_by_key: HashMap<PatternKey, PatternIdx>,
     timings: IndexSet<Box<[CallTimes]>, RandomState>,
     latest_end: ServiceTime,
@@ -63,6 +68,7 @@ impl<'a> Builder<'a> {
             blocks: ById::default(),
             patterns: IndexVec::new(),
             call_lists: Lists::default(),
+            first_placed: HashMap::default(),
             pattern_by_key: HashMap::default(),
             timings: IndexSet::default(),
             latest_end: ServiceTime(0),
@@ -100,6 +106,9 @@ impl<'a> Builder<'a> {
         times: &mut Vec<CallTimes>,
         problems: &mut Problems,
     ) -> Result<(), BadTrip> {
+        if let Some(row) = rows.get(CALLS_LIMIT) {
+            return Err(BadTrip { line: row.line, cause: "it has more than 5,000 stop times" });
+        }
         timings::read(rows, times)?;
         let pattern = self.pattern(draft, rows)?;
         if draft.shape.is_some() && !self.patterns[pattern].has_shape {
@@ -168,13 +177,14 @@ impl<'a> Builder<'a> {
         let positions =
             rows.iter().map(|row| self.stops[row.call.stop].position.ok_or_else(|| unplaced(row)));
         let positions = positions.collect::<Result<Vec<_>, _>>()?;
-        let on_shape = draft.shape.and_then(|shape| {
-            let path = self.shapes[shape].clone()?;
-            Some((place_stops(&path, &positions)?, path))
-        });
-        let has_shape = on_shape.is_some();
-        let (along_m, path) =
-            on_shape.or_else(|| stop_to_stop(&positions)).ok_or_else(|| unplaced(&rows[0]))?;
+        let way = (draft.shape, rows.iter().map(|row| row.call.stop).collect());
+        let first = *self.first_placed.entry(way).or_insert(self.patterns.next_idx());
+        let (along_m, path, has_shape) = match self.patterns.get(first) {
+            Some(Pattern { calls, path, has_shape, .. }) => {
+                (calls.iter().map(|call| call.along_m).collect(), path.clone(), *has_shape)
+            }
+            None => self.place(draft.shape, &positions).ok_or_else(|| unplaced(&rows[0]))?,
+        };
         let calls = rows.iter().zip(positions).zip(along_m).map(|((row, position), along_m)| {
             let CallKey { stop, stop_sequence, style } = row.call;
             let style = self.styles[style as usize].clone();
@@ -190,6 +200,19 @@ impl<'a> Builder<'a> {
         });
         self.pattern_by_key.insert(key, index);
         Ok(index)
+    }
+
+    /// Each stop's distance along a path, the path, and whether that is the shape.
+    fn place(
+        &self,
+        shape: Option<ShapeIdx>,
+        stops: &[Position],
+    ) -> Option<(Vec<f64>, Arc<Path>, bool)> {
+        let on_shape = shape.and_then(|shape| {
+            let path = self.shapes[shape].clone()?;
+            Some((place_stops(&path, stops)?, path, true))
+        });
+        on_shape.or_else(|| stop_to_stop(stops).map(|(along_m, path)| (along_m, path, false)))
     }
 
     pub fn finish(self) -> Built {

@@ -2,10 +2,12 @@
 
 use std::fmt;
 
-use crate::table::{Row, Table, TableError};
+use crate::table::{Column, Row, Table, TableError, mangling};
 
 /// Problems listed for one file; the rest are only counted, so that memory stays bounded.
 const LISTED_PER_FILE: usize = 1000;
+/// A message may quote a cell of any length.
+const MESSAGE_BYTES: usize = 500;
 
 /// Why a feed is of no use.
 #[derive(Debug, thiserror::Error)]
@@ -49,11 +51,13 @@ pub struct Problems {
 }
 
 impl Problems {
-    pub(super) fn add(&mut self, file: &str, line: u64, message: String) {
+    pub(super) fn add(&mut self, file: &str, line: u64, mut message: String) {
         self.count += 1;
         let in_file = self.count_by_file.entry(file.to_owned()).or_default();
         *in_file += 1;
         if *in_file <= LISTED_PER_FILE {
+            message.truncate(message.floor_char_boundary(MESSAGE_BYTES));
+            message.shrink_to_fit();
             self.listed.push(Problem { file: file.to_owned(), line, message });
         }
     }
@@ -83,6 +87,19 @@ impl Problems {
             self.add(row.file, row.line, format!("{cause}; the value is ignored"));
             None
         })
+    }
+
+    /// An id that vehicles and other programs use too. It may be what was published, so it is kept.
+    pub(super) fn public_id<'a>(
+        &mut self,
+        row: &Row<'a>,
+        column: Column,
+    ) -> Result<&'a str, String> {
+        let id = row.id(column)?;
+        if let Some(doubt) = mangling(column.name, id) {
+            self.add(row.file, row.line, format!("{doubt}; it is kept as it is"));
+        }
+        Ok(id)
     }
 
     pub(super) fn no_usable_row(&self, file: &'static str) -> LoadError {

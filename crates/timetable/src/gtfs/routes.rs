@@ -25,7 +25,7 @@ pub fn read(
     ]);
     let mut routes = ById::default();
     problems.each_row(table, |row, problems| {
-        let id = row.required_text(id)?;
+        let id = problems.public_id(row, id)?;
         let [is_night, is_regional, is_substitute] =
             flags.map(|flag| problems.optional(row, values::code(row, flag, 1)) == Some(1));
         let [long, description, url, color, text_color] =

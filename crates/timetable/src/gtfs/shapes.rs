@@ -15,7 +15,7 @@ pub fn read(files: &mut Files<'_>, problems: &mut Problems) -> Result<Shapes, Lo
     let [id, latitude, longitude, sequence] = table.columns(columns);
     problems.each_row(table, |row, _| {
         let point = (row.required(sequence)?, values::position(row, latitude, longitude)?);
-        let shape = shapes.find_or_add(row.required_text(id)?);
+        let shape = shapes.find_or_add(row.id(id)?);
         points.resize_with(shapes.len(), Vec::new);
         points[shape.index()].push(point);
         Ok(())

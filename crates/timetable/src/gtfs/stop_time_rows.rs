@@ -35,13 +35,13 @@ struct Stretch {
 }
 
 /// In place of the times of a row that has none, since an `Option` takes half as much again.
-const BLANK: [i32; 2] = [i32::MIN; 2];
+const BLANK: (i32, i32) = (i32::MIN, i32::MIN);
 
 #[derive(Default)]
 pub struct StopTimeRows {
     stretches: Vec<Stretch>,
     calls: Lists<CallKey>,
-    times: Lists<[i32; 2]>,
+    times: Lists<(i32, i32)>,
 }
 
 #[derive(Default)]
@@ -50,7 +50,7 @@ pub struct Collector {
     /// The trip and first line of the stretch being read, and its rows so far.
     open: Option<(DraftIdx, u32)>,
     calls: Vec<CallKey>,
-    times: Vec<[i32; 2]>,
+    times: Vec<(i32, i32)>,
 }
 
 impl Collector {
@@ -61,14 +61,14 @@ impl Collector {
             self.open = Some((trip, line));
         }
         self.calls.push(call);
-        self.times.push(times.map_or(BLANK, |times| times.map(|time| time.0)));
+        self.times.push(times.map_or(BLANK, |[arrival, departure]| (arrival.0, departure.0)));
     }
 
     fn close(&mut self) {
         let Some((trip, first_line)) = self.open else { return };
-        let start_secs = self.times.iter().find(|&&times| times != BLANK).map_or(0, |it| it[0]);
+        let start_secs = self.times.iter().find(|&&times| times != BLANK).map_or(0, |it| it.0);
         for times in self.times.iter_mut().filter(|times| **times != BLANK) {
-            *times = times.map(|secs| secs - start_secs);
+            *times = (times.0 - start_secs, times.1 - start_secs);
         }
         let calls = self.rows.calls.find_or_add(&self.calls);
         let times = self.rows.times.find_or_add(&self.times);
@@ -92,7 +92,11 @@ impl StopTimeRows {
             let own = self.calls.get(stretch.calls).iter().zip(self.times.get(stretch.times));
             rows.extend(own.zip(stretch.first_line..).map(|((&call, &times), line)| {
                 let of_day = |secs| ServiceTime(stretch.start_secs + secs);
-                StopTime { line, call, times: (times != BLANK).then(|| times.map(of_day)) }
+                StopTime {
+                    line,
+                    call,
+                    times: (times != BLANK).then(|| [times.0, times.1].map(of_day)),
+                }
             }));
         }
         rows.sort_unstable_by_key(|row| (row.call.stop_sequence, row.line));

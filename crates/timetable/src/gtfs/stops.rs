@@ -30,7 +30,7 @@ pub fn read(
         let location_type = problems.optional(row, values::code(row, kind, 4)).unwrap_or(0);
         let position = values::position(row, latitude, longitude);
         let stop = Stop {
-            id: row.required_text(id)?.into(),
+            id: problems.public_id(row, id)?.into(),
             name: row.text(name).unwrap_or_default().into(),
             position: if location_type < GENERIC_NODE { Some(position?) } else { position.ok() },
             location_type,

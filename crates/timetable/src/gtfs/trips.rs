@@ -44,7 +44,7 @@ pub fn read(
     let mut drafts = Drafts::default();
     let (mut texts, mut shared) = (Shared::<str>::default(), Shared::<TripDetails>::default());
     problems.each_row(table, |row, problems| {
-        let id: Arc<str> = row.required_text(id)?.into();
+        let id: Arc<str> = problems.public_id(row, id)?.into();
         let index = drafts.add(id.clone(), None)?;
         let route = values::reference(row, route, routes)?;
         let service = values::reference(row, service, services)?;

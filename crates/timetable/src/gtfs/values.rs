@@ -28,6 +28,7 @@ pub fn yes_or_no(row: &Row<'_>, column: Column) -> Result<Option<bool>, String> 
 }
 
 pub fn position(row: &Row<'_>, latitude: Column, longitude: Column) -> Result<Position, String> {
+    row.check_unsplit(latitude)?;
     let position =
         Position { latitude: row.required(latitude)?, longitude: row.required(longitude)? };
     let Position { latitude, longitude } = position;
