@@ -91,17 +91,22 @@ def test_large_bodies_share_a_bounded_room_and_small_ones_are_still_taken(serve)
     eventually(lambda: status() == 200)
 
 
-def test_whoever_stalls_is_timed_out(serve, gtfs):
+def test_whoever_stalls_is_timed_out(start, gtfs):
     """They all stall at once, since the longest wait is 75 s."""
     with zipfile.ZipFile(gtfs, "a") as archive:
         archive.writestr("map.png", os.urandom(16 * MIB))
     with wire.Faulty() as site:
-        server = serve("--positions", f"{site.url}/hang", "--telmax", "127.0.0.1:0")
+        site.cure, url = gtfs.read_bytes(), f"{site.url}/hang"
+        inputs = ["--positions", url, "--telmax", "127.0.0.1:0"]
+        server = start("serve", "--gtfs", url, "--now", "2024-05-06T08:04", *inputs)
+        site.cure = None
         add_sensors(Agency(server).register(), site, ["hang"])
         http, tcp = wire.http_port(server), int(re.search(r"tcp://.*:(\d+)", server.banner)[1])
         download = b"GET /feed/schedule/feed.zip HTTP/1.1\r\nHost: test\r\n\r\n"
         reader = wire.connect(http, download, receive_bytes=4096)
         body = wire.connect(http, wire.post_head("/api/telemetry/", 100) + b"[")
+        reload = wire.post_head("/api/timetable/reload/", 0, "Connection: close")
+        reload = wire.connect(http, reload)
         mute = [
             wire.connect(server.mqtt_port),
             wire.connect(server.mqtt_port, b"\x10\x40\x00"),
@@ -111,6 +116,7 @@ def test_whoever_stalls_is_timed_out(serve, gtfs):
         ]
         assert_unharmed(server)
         assert b" 408 " in wire.read_to_end(body)
+        assert b"timed out" in wire.read_to_end(reload)
         assert [wire.read_to_end(client) for client in mute] == [b""] * len(mute)
         assert 0 < len(wire.read_to_end(reader)) < 16 * MIB
         assert re.search("cannot poll the positions.*timed out", server.log())

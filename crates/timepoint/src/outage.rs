@@ -39,3 +39,19 @@ impl Outage {
         self.cause.as_deref()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn something_that_fails_every_other_time_is_soon_left_out_of_the_log() {
+        let mut outage = Outage::default();
+        let lines = (0..100).filter(|turn| {
+            let before = outage.logged.clone();
+            outage.note("work", if turn % 2 == 0 { Err("no luck") } else { Ok(()) });
+            outage.logged != before
+        });
+        assert_eq!(lines.count(), 6);
+    }
+}

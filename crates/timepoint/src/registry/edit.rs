@@ -226,3 +226,21 @@ fn references<'a>(
         ids.iter().filter_map(Value::as_str).map(move |id| (field.name, to, id))
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_registry_refuses_a_new_vehicle_and_fails_no_report() -> Result<(), EditError> {
+        let mut edit = Edit::new(Registry::default(), Timestamp::UNIX_EPOCH);
+        let vehicles = (0..VEHICLE.limit()).map(|id| (id.to_string().into(), Document::new()));
+        edit.registry.by_kind.insert_mut(VEHICLE.name.into(), vehicles.collect());
+        let refusal = edit.describe_vehicle("new", Document::new());
+        assert!(refusal.is_err_and(|error| error.to_string().contains("is full")));
+        edit.register_vehicle("new")?;
+        edit.describe_vehicle("7", Document::new())?;
+        assert_eq!(edit.finish().1.iter().map(|it| &*it.id).collect::<Vec<_>>(), ["7"]);
+        Ok(())
+    }
+}
