@@ -13,7 +13,7 @@ import requests
 import wire
 from agency import Agency, fix
 from devices import Paho, Refused
-from server import TOKEN, eventually
+from server import TOKEN, eventually, run
 from test_polling import late_bus
 from tiny_feed import place
 
@@ -115,6 +115,9 @@ def test_whoever_stalls_is_timed_out(start, gtfs):
             wire.connect(http, b"GET /health HTTP/1.1\r\nHo"),
         ]
         assert_unharmed(server)
+        # To PostgreSQL's client, a web server is a database that never answers.
+        database = f"postgres://test@127.0.0.1:{site.server_port}/test"
+        assert "does not answer" in run("token", "list", "--database", database).stderr
         assert b" 408 " in wire.read_to_end(body)
         assert b"timed out" in wire.read_to_end(reload)
         assert [wire.read_to_end(client) for client in mute] == [b""] * len(mute)

@@ -50,6 +50,8 @@ pub enum StoreError {
     Folder { path: PathBuf, cause: std::io::Error },
     #[error("the database already holds Timepoint data")]
     DatabaseOccupied,
+    #[error("the database does not answer")]
+    NoAnswer,
     #[error("another server has taken over the database")]
     Deposed,
     #[error("the stored data is damaged: {0}")]

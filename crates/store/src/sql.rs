@@ -4,6 +4,7 @@ use std::fmt::Write;
 use std::fs::File;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::stream::BoxStream;
 use sqlx::any::{AnyArguments, AnyConnectOptions, AnyPoolOptions, AnyRow};
@@ -17,6 +18,7 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use crate::{Result, StoreError, postgres};
 
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 const READERS: u32 = 4;
 /// Each count of rows is a statement of its own, and this many of them stay prepared.
 const ROWS_AT_ONCE: usize = 24;
@@ -138,7 +140,8 @@ async fn open(
     dialect: &Dialect,
     claim: &Claim,
 ) -> Result<AnyConnection> {
-    let mut connection = AnyConnection::connect_with(options).await?;
+    let connection = tokio::time::timeout(CONNECT_TIMEOUT, AnyConnection::connect_with(options));
+    let mut connection = connection.await.map_err(|_| StoreError::NoAnswer)??;
     connection.execute(dialect.prepare_writer).await?;
     if let Claim::Term(term) = *claim {
         postgres::admit_writer(&mut connection, term).await?;
