@@ -19,6 +19,8 @@ pub struct Engine {
     fleet: Fleet,
     context: Context,
     changes: Arc<[ServiceChange]>,
+    /// The time that it was last told.
+    now: UnixTime,
 }
 
 impl Engine {
@@ -29,12 +31,14 @@ impl Engine {
             timetable,
             fleet: Fleet::default(),
             changes: Arc::default(),
+            now: UnixTime::default(),
         }
     }
 
     /// Takes a report received at `now`. A refused one changes nothing.
     pub fn report(&mut self, report: &Report, now: UnixTime) -> Result<Outcome<'_>, Refusal> {
         report.check_time(now)?;
+        self.note_time(now);
         let slot = self.fleet.admit(&report.vehicle_id)?;
         let taken = self.update(slot, |vehicle, timetable, context| {
             vehicle.take(report, now, timetable, context)
@@ -57,12 +61,22 @@ impl Engine {
         request: &RunRequest,
         now: UnixTime,
     ) -> Result<(RunId, RunState), RequestRefusal> {
+        self.note_time(now);
         let held = self.fleet.find(&request.vehicle_id).and_then(Vehicle::run);
         if let Some(run) = held.filter(|run| request.is_met_by(run, &self.timetable, now)) {
             return Ok((run.id, run.state));
         }
         let trip = request.dated_trip(&self.timetable, &self.context, now)?;
-        self.context.claims.check(trip, request, held)?;
+        // A retired trip and a new one may have one id and start, which the record cannot tell apart.
+        let own =
+            self.timetable.trips.find(&request.trip_id).map(|own| DatedTrip { trip: own, ..trip });
+        let retired = self.timetable.dated_trip(&request.trip_id, trip.date, trip.start);
+        for namesake in [Some(trip), own, retired].into_iter().flatten() {
+            self.context.claims.check(namesake, request, held)?;
+        }
+        if self.context.is_released(&request.vehicle_id, trip) {
+            return Err(RequestRefusal::VehicleReleased);
+        }
         let slot = self.fleet.admit(&request.vehicle_id).map_err(|_| RequestRefusal::FleetFull)?;
         let made = self.update(slot, |vehicle, timetable, context| {
             vehicle.sign_on(&request.operator_id, trip, now, timetable, context)
@@ -77,6 +91,7 @@ impl Engine {
         command: &Command,
         now: UnixTime,
     ) -> Result<RunState, CommandRefusal> {
+        self.note_time(now);
         let slot = self.context.claims.vehicle_of(run).and_then(|id| self.fleet.slot(id));
         let obey = |vehicle: &mut Vehicle, timetable: &Timetable, context: &mut Context| {
             vehicle.obey(command, now, timetable, context)
@@ -91,6 +106,7 @@ impl Engine {
 
     /// Lets time pass. Call it about once a second; a longer gap is caught up in full.
     pub fn tick(&mut self, now: UnixTime) {
+        self.note_time(now);
         for slot in self.fleet.due(now) {
             self.update(slot, |vehicle, timetable, context| vehicle.tick(now, timetable, context));
         }
@@ -99,6 +115,7 @@ impl Engine {
 
     /// Brings a vehicle back from the record, before any report of it. This makes no events.
     pub fn recollect(&mut self, recalled: &RecalledVehicle, now: UnixTime) {
+        self.note_time(now);
         if let Ok(slot) = self.fleet.admit(&recalled.id) {
             self.update(slot, |vehicle, timetable, context| {
                 vehicle.recollect(recalled, now, timetable, context);
@@ -167,6 +184,19 @@ impl Engine {
     /// What has happened since the last call of this, in order.
     pub fn drain_events(&mut self) -> impl Iterator<Item = Event> {
         self.context.events.drain(..)
+    }
+
+    /// When the clock is set back, whatever is dated after it counts as of now. Otherwise the fleet
+    /// would stand frozen in the feeds, with every new fix taken for an old one.
+    fn note_time(&mut self, now: UnixTime) {
+        if now < std::mem::replace(&mut self.now, now) {
+            for slot in self.fleet.due(UnixTime::NEVER) {
+                self.update(slot, |vehicle, timetable, context| {
+                    vehicle.set_back(now, timetable, context);
+                });
+            }
+            self.context.leadership.set_back(now, &mut self.context.snapshot);
+        }
     }
 
     /// Every change to a vehicle goes through here, so that the snapshot has its run.

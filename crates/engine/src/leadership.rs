@@ -13,6 +13,9 @@ use crate::{LiveTrip, Snapshot};
 const BROKEN_DOWN_SECS: i64 = 120;
 /// A wait is passed on at once through this many connections, which may well form a ring.
 const CHAIN_LIMIT: usize = 2;
+/// Only the best bids for a trip are kept, which bounds the work when a whole fleet names it.
+/// The others are made again with each fix.
+const BIDS_LIMIT: usize = 32;
 
 /// How good a bid is, weakest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -71,6 +74,11 @@ impl Leadership {
             None => bids.push(bid),
         }
         elect(bids);
+        if bids.len() > BIDS_LIMIT
+            && let Some(weakest) = (1..bids.len()).rev().min_by_key(|&it| bids[it].standing)
+        {
+            bids.remove(weakest);
+        }
         let leads =
             bids[0].trip.vehicle_id == trip.vehicle_id && !snapshot.is_cancelled(trip.dated);
         self.publish(trip.dated, snapshot);
@@ -112,8 +120,19 @@ impl Leadership {
         Some(&self.bids.get(&trip)?[0].trip.vehicle_id)
     }
 
-    pub fn has_bid(&self, trip: DatedTrip) -> bool {
-        self.leader(trip).is_some()
+    /// Withdraws the finished trips that, by a clock that has been set back, are yet to finish.
+    pub fn set_back(&mut self, now: UnixTime, snapshot: &mut Snapshot) {
+        let early = self.bids.values().flatten().filter(|bid| bid.trip.timestamp > now);
+        let early: BTreeSet<_> =
+            early.map(|bid| (bid.trip.dated, bid.trip.vehicle_id.clone())).collect();
+        for (trip, vehicle_id) in early {
+            self.withdraw(trip, &vehicle_id, snapshot);
+        }
+        // These have no bid, and were shown only as waiting for others.
+        let held = snapshot.trips(now).filter(|trip| trip.timestamp > now);
+        for trip in held.map(|trip| trip.dated).collect::<Vec<_>>() {
+            snapshot.set_trip(trip, None);
+        }
     }
 
     pub fn tick(&mut self, now: UnixTime, snapshot: &mut Snapshot) {

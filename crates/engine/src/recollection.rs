@@ -15,7 +15,7 @@ pub struct RecalledVehicle {
     pub id: Arc<str>,
     /// Its live run, and those that ended lately, in order.
     pub runs: Vec<RecalledRun>,
-    /// Its latest few minutes of reports, in the order of receipt.
+    /// Its latest few minutes of reports, and any since its last visit, in the order of receipt.
     pub reports: Vec<RecalledReport>,
 }
 
@@ -25,6 +25,7 @@ pub struct RecalledRun {
     pub operator_id: Option<Arc<str>>,
     pub trip: DatedTrip,
     pub state: RunState,
+    pub requested: UnixTime,
     /// When it took its state, and by whose doing.
     pub since: UnixTime,
     pub actor: Actor,

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use sqlx::AnyConnection;
 use timepoint_engine::lifecycle::RunId;
-use timepoint_engine::recollection::{RecalledReport, RecalledRun, RecalledVehicle, RecalledVisit};
+use timepoint_engine::recollection::{RecalledRun, RecalledVehicle, RecalledVisit};
 use timepoint_timetable::{Timetable, UnixTime};
 
 use crate::report_format::Entry;
@@ -15,7 +15,7 @@ use crate::reports::{JOURNAL_SECS, each_in_journal, each_in_traces};
 use crate::runs::{read_run, read_visit};
 use crate::spelling::Cells;
 use crate::sql::Sql;
-use crate::{Result, RunRecord, Store};
+use crate::{Result, RunRecord, Store, StoredReport};
 
 /// For as long as this, an unchanged hint could be taken to mean a trip that is over.
 const ENDED_SECS: i64 = 12 * 3600;
@@ -23,6 +23,8 @@ const ENDED_SECS: i64 = 12 * 3600;
 const REPORTS_WANTED: usize = 8;
 /// Minutes of driving at a fix a second. It bounds the memory that a large fleet's recall takes.
 const REPORTS_KEPT: usize = 200;
+/// About five metres: a standing vehicle's fixes fall on a few dozen such spots.
+const SPOT_DEGREES: f64 = 5e-5;
 
 pub struct Recall {
     pub vehicles: Vec<RecalledVehicle>,
@@ -40,7 +42,7 @@ impl Store {
         let mut reader = self.readers().begin().await?;
         let runs = recent_runs(&mut reader, now).await?;
         let mut visits = visits(&mut reader, now).await?;
-        let mut reports = reports(&mut reader, &runs, now).await?;
+        let mut reports = reports(&mut reader, &runs, &visits, now).await?;
 
         let (mut vehicles, mut stranded) =
             (BTreeMap::<Arc<str>, RecalledVehicle>::new(), Vec::new());
@@ -49,14 +51,17 @@ impl Store {
                 stranded.extend((!run.state.is_final()).then_some(run));
                 continue;
             };
-            let RunRecord { id, vehicle_id, operator_id, state, actor, changed, .. } = run;
+            let RunRecord { id, vehicle_id, operator_id, state, actor, requested, changed, .. } =
+                run;
             let visits = visits.remove(&id).unwrap_or_default();
+            let (requested, since) = (requested.into(), changed.into());
             let recalled =
-                RecalledRun { id, operator_id, trip, state, since: changed.into(), actor, visits };
+                RecalledRun { id, operator_id, trip, state, requested, since, actor, visits };
             vehicles.entry(vehicle_id).or_default().runs.push(recalled);
         }
         for (id, reports) in reports.drain() {
-            vehicles.entry(id).or_default().reports = reports;
+            vehicles.entry(id).or_default().reports =
+                reports.into_iter().map(|it| it.past).collect();
         }
         let vehicles = vehicles.into_iter().map(|(id, vehicle)| RecalledVehicle { id, ..vehicle });
         Ok(Recall { vehicles: vehicles.collect(), stranded })
@@ -88,11 +93,12 @@ async fn visits(
     Ok(visits)
 }
 
-/// The last few minutes of every vehicle's reports, and a few from longer ago where a live run has
-/// had none to speak of.
+/// The last few minutes of every vehicle's reports. A live run's go back to its last visit, since
+/// it may have stood at the next stop for long, and further if it has had none to speak of.
 async fn reports(
     connection: &mut AnyConnection,
     runs: &[RunRecord],
+    visits: &HashMap<RunId, Vec<RecalledVisit>>,
     now: UnixTime,
 ) -> Result<Reports> {
     let (since, mut reports) = (now - JOURNAL_SECS, Reports::default());
@@ -103,15 +109,20 @@ async fn reports(
     .await?;
     let _whole = each_in_journal(connection, &mut |entry| keep(entry, &mut reports)).await?;
     for run in runs.iter().filter(|run| !run.state.is_final()) {
-        let known = reports.get(&run.vehicle_id).map_or(0, Vec::len);
-        if known < REPORTS_WANTED {
+        let last_visit = visits.get(&run.id).and_then(|visits| visits.last());
+        let from = last_visit.map_or(run.requested.into(), |visit| visit.departure);
+        let known = reports.get(&run.vehicle_id).map_or(&[][..], Vec::as_slice);
+        let lacking = REPORTS_WANTED.saturating_sub(known.len());
+        if lacking > 0 || from < since.min(known[0].past.received) {
             let later = reports.remove(&run.vehicle_id).unwrap_or_default();
-            let earlier = "SELECT reports FROM traces WHERE id IN (SELECT id FROM traces WHERE vehicle_id = $1 \
-                AND received < $2 ORDER BY last_time DESC LIMIT $3) ORDER BY id";
+            let earlier = "SELECT reports FROM traces WHERE id IN (SELECT id FROM (SELECT id FROM traces \
+                WHERE vehicle_id = $1 AND received < $2 ORDER BY last_time DESC LIMIT $3) AS latest UNION \
+                SELECT id FROM traces WHERE vehicle_id = $1 AND received < $2 AND last_time >= $4) ORDER BY id";
             let earlier = Sql::new(earlier)
                 .bind(run.vehicle_id.to_string())
                 .bind(since.0)
-                .bind((REPORTS_WANTED - known) as i64);
+                .bind(lacking as i64)
+                .bind(from.0);
             let _whole =
                 each_in_traces(earlier, connection, &mut |entry| keep(entry, &mut reports)).await?;
             reports.entry(run.vehicle_id.clone()).or_default().extend(later);
@@ -120,14 +131,32 @@ async fn reports(
     Ok(reports)
 }
 
-type Reports = HashMap<Arc<str>, Vec<RecalledReport>>;
+type Reports = HashMap<Arc<str>, Vec<StoredReport>>;
 
 fn keep(entry: Entry<'_>, reports: &mut Reports) -> Result<ControlFlow<()>> {
-    let past = entry.read(&entry.head()?)?.past;
-    let own = reports.entry(past.report.vehicle_id.clone()).or_default();
+    let report = entry.read(&entry.head()?)?;
+    let own = reports.entry(report.past.report.vehicle_id.clone()).or_default();
     if own.len() == 2 * REPORTS_KEPT {
-        own.drain(..REPORTS_KEPT);
+        thin(own);
     }
-    own.push(past);
+    own.push(report);
     Ok(ControlFlow::Continue(()))
+}
+
+/// Of all but the latest, only the first report from each spot is kept: it says when the vehicle came.
+fn thin(reports: &mut Vec<StoredReport>) {
+    let (latest, mut spots) =
+        (reports.split_off(reports.len() - REPORTS_KEPT / 2), HashSet::default());
+    let mut next_runs =
+        reports.iter().map(|it| it.past.run).skip(1).collect::<Vec<_>>().into_iter();
+    reports.retain(|StoredReport { past, stop }| {
+        // A run's last fix may be the next one's first.
+        let is_last = next_runs.next() != Some(past.run);
+        let place = past.report.fix.map(|fix| [fix.position.latitude, fix.position.longitude]);
+        let spot = place.map(|place| place.map(|degrees| (degrees / SPOT_DEGREES) as i32));
+        let stop = stop.as_ref().map(|it| (it.stop_sequence, it.status as u8));
+        spots.insert((spot, past.run, stop)) || is_last
+    });
+    reports.drain(..reports.len().saturating_sub(REPORTS_KEPT));
+    reports.extend(latest);
 }

@@ -56,7 +56,21 @@ impl TripRecord {
 
     pub fn find_in(&self, timetable: &Timetable) -> Option<DatedTrip> {
         let (date, start) = self.start?;
-        timetable.dated_trip(&self.trip_id, date, start)
+        let named = timetable.dated_trip(&self.trip_id, date, start)?;
+        // A retired trip may share its id with a new one, and by keeping a headway any start too.
+        let own = timetable.trips.find(&self.trip_id).filter(|&trip| {
+            timetable.runs_on(trip, date) && timetable.trips[trip].may_start_at(start)
+        });
+        let misfit = |&dated: &DatedTrip| {
+            let schedule = timetable.schedule(dated);
+            let is_same = *timetable.route_of(schedule.trip).id == *self.route_id
+                && Some(schedule.departure(schedule.last_call())) == self.due_end;
+            (!is_same, schedule.trip.starts().map(|it| it.0.abs_diff(start.0)).min())
+        };
+        match own.filter(|&trip| trip != named.trip) {
+            Some(trip) => [DatedTrip { trip, ..named }, named].into_iter().min_by_key(misfit),
+            None => Some(named),
+        }
     }
 }
 

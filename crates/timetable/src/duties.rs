@@ -178,7 +178,10 @@ impl Timetable {
         trips: I,
     ) -> impl Iterator<Item = Schedule<'_>> + use<'_, I> {
         let (date, origin) = (current.dated.date, current.day_origin());
-        let running = trips.filter(move |&trip| self.runs_on(trip, date));
+        // A frequency trip has no one start, and so no place in a duty's order.
+        let running = trips.filter(move |&trip| {
+            self.runs_on(trip, date) && self.trips[trip].frequencies.is_empty()
+        });
         running.map(move |trip| {
             self.schedule_from(DatedTrip { date, start: self.trips[trip].start, trip }, origin)
         })

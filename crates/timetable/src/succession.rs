@@ -53,7 +53,14 @@ impl<'a> Succession<'a> {
 
     /// No two old trips get the same one.
     pub fn counterpart(&mut self, dated: DatedTrip) -> Option<DatedTrip> {
-        let is_free = |heir| self.heirs.get(&heir).is_none_or(|&other| other == dated);
+        let was = &self.old.trips[dated.trip];
+        let is_free = |heir: DatedTrip| {
+            // Another start of a frequency trip keeps its own name, whichever is carried first.
+            let is_another_lap = heir.start != dated.start
+                && self.new.trips[heir.trip].id == was.id
+                && was.may_start_at(heir.start);
+            !is_another_lap && self.heirs.get(&heir).is_none_or(|&other| other == dated)
+        };
         let found = FormerTrip::new(dated, self.old).counterpart_in(self.new, is_free)?;
         self.heirs.insert(found, dated);
         Some(found)

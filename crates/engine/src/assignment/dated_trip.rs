@@ -12,6 +12,8 @@ pub const NEAR_SECS: i64 = 3 * 3600;
 const NEAR_IF_DATED_SECS: i64 = 12 * 3600;
 /// A vehicle this near the end of a frequency trip is finishing a lap, not starting one.
 const ENDING_M: f64 = 200.0;
+/// No more vehicles than this set out on a line at one moment. Any more share a lap.
+const LAPS_AT_ONCE: i32 = 120;
 
 /// What must be known of other runs to give a frequency trip a start of its own.
 pub struct Taken<'a> {
@@ -26,10 +28,16 @@ pub fn resolve(
     timetable: &Timetable,
     taken: &Taken<'_>,
 ) -> Result<DatedTrip, Reason> {
-    let Some(id) = &hints.trip_id else {
-        return numbers::resolve(hints, seen, timetable, taken.finished);
+    let trip = if let Some(id) = &hints.trip_id {
+        timetable.trip_named(id, seen.time, NEAR_SECS).ok_or(Reason::UnknownTrip)?
+    } else {
+        let numbered = numbers::resolve(hints, seen, timetable, taken.finished)?;
+        // A frequency trip's number does not say which of its starts is meant.
+        if timetable.trips[numbered.trip].frequencies.is_empty() {
+            return Ok(numbered);
+        }
+        numbered.trip
     };
-    let trip = timetable.trip_named(id, seen.time, NEAR_SECS).ok_or(Reason::UnknownTrip)?;
     let on_days = |start| on_days(trip, start, seen.time, timetable);
     if timetable.trips[trip].frequencies.is_empty() {
         let dated = nearest(on_days(timetable.trips[trip].start), hints, seen.time)
@@ -75,7 +83,8 @@ fn nearest<'a>(
 /// With only a headway, the start is a name for the lap, and two laps must not share one.
 pub fn free_lap(from: DatedTrip, is_taken: impl Fn(DatedTrip) -> bool) -> DatedTrip {
     let mut lap = DatedTrip { start: from.start.max(ServiceTime(0)), ..from };
-    while is_taken(lap) {
+    let last = ServiceTime(lap.start.0 + LAPS_AT_ONCE);
+    while lap.start < last && is_taken(lap) {
         lap.start.0 += 1;
     }
     lap

@@ -33,9 +33,13 @@ pub fn resolve(
 
 /// Whether a run on this trip agrees with the numbers, as far as they go.
 pub fn allow(hints: &Hints, trip: DatedTrip, seen: &Observation, timetable: &Timetable) -> bool {
+    let is_it = |it: &Schedule<'_>| {
+        let start = if it.trip.frequencies.is_empty() { it.dated.start } else { trip.start };
+        DatedTrip { start, ..it.dated } == trip
+    };
     hints.trip_id.is_none()
         && hints.scheduled_time.is_none()
-        && named(hints, seen, timetable).is_ok_and(|trips| trips.iter().any(|it| it.dated == trip))
+        && named(hints, seen, timetable).is_ok_and(|trips| trips.iter().any(is_it))
 }
 
 /// A trip number says more than a run number, so it is tried first.

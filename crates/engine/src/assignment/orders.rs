@@ -141,7 +141,7 @@ impl Work {
         );
         let ended = self.take_ended(timetable, context)?;
         self.note_finished(ended.trip);
-        match onto.filter(|_| !ended.has_driver()) {
+        match onto.filter(|onto| !ended.has_driver() && !self.orders.released.contains(onto)) {
             Some(onto) => {
                 let progress = Progress::new(&timetable.schedule(onto), seen);
                 self.open(None, Reason::SignedOn, onto, progress, seen.time, context);

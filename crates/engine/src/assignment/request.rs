@@ -44,6 +44,8 @@ pub enum RequestRefusal {
     TripTaken,
     #[error("The vehicle already has a run")]
     VehicleTaken,
+    #[error("A dispatcher has taken the vehicle off this trip")]
+    VehicleReleased,
     #[error("The operator already has a run")]
     OperatorTaken,
     #[error("There are too many vehicles")]

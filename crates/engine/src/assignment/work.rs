@@ -273,6 +273,9 @@ impl Work {
             });
             next.map(|next| fresh(next.dated)).ok_or(reason)
         })?;
+        if context.is_released(&self.vehicle_id, trip) {
+            return Err(Reason::LeftTrip);
+        }
         if let Some((_, place)) = self
             .given_up
             .filter(|(given_up, _)| given_up.trip == trip.trip && given_up.date == trip.date)
@@ -301,6 +304,7 @@ impl Work {
         let is_presumed = !matches!(grounds, Reason::SignedOn | Reason::NamedByVehicle);
         self.set_aside = self.set_aside.filter(|_| is_presumed);
         self.grounds = grounds;
+        self.given_up.take_if(|(given_up, _)| given_up.trip == trip.trip);
         self.guesser.note_begun();
         let mut run = Run {
             id: context.next_run_id(time),
@@ -336,7 +340,7 @@ impl Work {
             let is_hinted = |trip: &DatedTrip| {
                 self.hints.trip_id.as_ref() == Some(&timetable.trips[trip.trip].id)
             };
-            self.set_aside = self.set_aside.filter(|trip| *trip != run.trip);
+            self.set_aside = self.set_aside.filter(|aside| aside.trip != run.trip.trip);
             let is_spent = self.finished.iter().chain(&self.set_aside).any(is_hinted);
             run.is_presumed =
                 !run.has_driver() && (!self.hints.name_work() || !is_hinted(&run.trip) && is_spent);

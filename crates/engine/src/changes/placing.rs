@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use timepoint_timetable::{Call, DatedTrip, Pattern, PatternIdx, ServiceTime, StopIdx, Timetable};
+use timepoint_timetable::{
+    Call, DatedTrip, Pattern, PatternIdx, ServiceTime, StopIdx, Timetable, TripIdx,
+};
 
 use super::placed::{Changes, Diversion, Effect, Placed};
 use super::{ChangeKind, ServiceChange, Trips};
@@ -63,7 +65,7 @@ impl Changes {
                     && let Some(joins) =
                         timetable.joins_at(&timetable.patterns[pattern].calls[*call], onto)
                 {
-                    let start = timetable.trips[onto].start;
+                    let start = start_to_join(dated, *call, onto, joins, timetable);
                     *effect = Effect::Ends(Some(DatedTrip { start, trip: onto, ..dated }));
                     let begins = change.placed(Some(start), joins, Effect::Begins);
                     self.by_trip.entry(onto).or_default().push(begins);
@@ -162,6 +164,20 @@ impl ServiceChange {
     fn placed(&self, start: Option<ServiceTime>, call: usize, effect: Effect) -> Placed {
         Placed { dates: self.dates.clone(), hours: self.hours.clone(), start, call, effect }
     }
+}
+
+/// Of a trip that runs by frequency, the start that is due at `joins` nearest to the turn.
+fn start_to_join(
+    turned: DatedTrip,
+    turn: usize,
+    onto: TripIdx,
+    joins: usize,
+    timetable: &Timetable,
+) -> ServiceTime {
+    let leaves =
+        |start| timetable.schedule(DatedTrip { start, trip: onto, ..turned }).departure(joins);
+    let (ready, trip) = (timetable.schedule(turned).arrival(turn), &timetable.trips[onto]);
+    trip.starts().min_by_key(|&start| (leaves(start) - ready).abs()).unwrap_or(trip.start)
 }
 
 /// A station stands for its platforms.

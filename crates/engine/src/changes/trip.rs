@@ -112,7 +112,8 @@ impl<'a> TripChanges<'a> {
 
     /// A prediction, with the calls that will not be made marked so.
     pub(crate) fn mark(self, mut trip: Arc<LiveTrip>) -> Arc<LiveTrip> {
-        for call in (trip.first_call..self.times.len()).filter(|&call| self.skips(call)) {
+        let predicted = trip.first_call..trip.first_call + trip.calls.len();
+        for call in predicted.filter(|&call| self.skips(call)) {
             let trip = Arc::make_mut(&mut trip);
             trip.calls[call - trip.first_call].skipped = true;
         }

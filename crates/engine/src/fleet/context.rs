@@ -51,7 +51,12 @@ impl Context {
 
     /// Whether any vehicle is on this trip, or is going to be.
     pub fn is_taken(&self, trip: DatedTrip) -> bool {
-        self.claims.holds(trip) || self.leadership.has_bid(trip)
+        self.claims.holds(trip) || self.leadership.leader(trip).is_some()
+    }
+
+    /// Whether a dispatcher has taken this vehicle off this trip.
+    pub fn is_released(&self, vehicle_id: &str, trip: DatedTrip) -> bool {
+        self.snapshot.changes.orders_for(vehicle_id).contains(&(trip, false))
     }
 
     pub fn add_run(&mut self, run: &Run) {

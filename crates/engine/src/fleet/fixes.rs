@@ -70,6 +70,12 @@ impl Fixes {
             top_speed_mps,
         })
     }
+
+    pub fn set_back(&mut self, now: UnixTime) {
+        for fix in self.newest.iter_mut().chain(self.suspect.iter_mut().map(|(fix, _)| fix)) {
+            (fix.time, fix.received) = (fix.time.min(now), fix.received.min(now));
+        }
+    }
 }
 
 /// A clock that was ahead and has been put right must not lock its own next fix out.

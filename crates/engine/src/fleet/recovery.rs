@@ -32,13 +32,7 @@ impl Vehicle {
 
         if let Some((run, past)) = run.as_mut().zip(past) {
             let schedule = timetable.schedule(run.trip);
-            let mut own: Vec<_> = fixes
-                .iter()
-                .filter(|(report, _)| report.run == Some(run.id))
-                .map(|(_, seen)| seen)
-                .collect();
-            // The fix that starts the next trip of a duty is on record as the last of the trip before.
-            own.extend(newest.filter(|_| own.is_empty() && !run.has_driver()));
+            let mut own = fixes_of(past, &fixes, recalled, timetable);
             own.retain(|seen| {
                 past.visits.last().is_none_or(|visit| seen.time >= visit.departure)
                     && !run.is_later_than(seen)
@@ -53,7 +47,8 @@ impl Vehicle {
             .filter(|last| last.actor == Actor::System && last.state != RunState::Completed)
         {
             // A run that the system ended while its vehicle was still being heard was going nowhere.
-            self.work.given_up = newest
+            let then = fixes.iter().find(|(report, _)| report.received >= last.since);
+            self.work.given_up = (then.map(|(_, seen)| seen).or(newest))
                 .filter(|_| self.silence.lost >= last.since)
                 .map(|seen| (last.trip, seen.position));
             if let Some(operator_id) = &last.operator_id {
@@ -67,6 +62,9 @@ impl Vehicle {
         self.predict(timetable, context);
         self.forecast.predictor.resume();
         self.publish(timetable, context);
+        if recalled.reports.iter().any(|past| past.received > now) {
+            self.set_back(now, timetable, context);
+        }
     }
 
     fn recall_guessing(&mut self, recalled: &RecalledVehicle, timetable: &Timetable) {
@@ -122,8 +120,12 @@ impl Vehicle {
         timetable: &Timetable,
         context: &mut Context,
     ) -> Vec<(&'a RecalledReport, Observation)> {
-        let top_speed_mps = top_speed_mps(run.map(|run| run.trip), timetable);
+        let mut previous_run = None;
         let believed = recalled.reports.iter().filter_map(|past| {
+            // A fix was judged by the run that the vehicle had before it.
+            let had_run = std::mem::replace(&mut previous_run, past.run) == past.run;
+            let held = recalled.runs.iter().rfind(|run| had_run && Some(run.id) == past.run);
+            let top_speed_mps = top_speed_mps(held.map(|run| run.trip), timetable);
             // The clock may have been set back meanwhile.
             let received = past.received.min(now);
             self.occupancy = past
@@ -165,6 +167,31 @@ impl Vehicle {
             ),
         }
     }
+}
+
+/// The fixes that a run has followed. The one that starts the next trip of a duty is on record as the
+/// last of the trip before, and so are all that named it while that trip was being finished.
+fn fixes_of<'a>(
+    run: &RecalledRun,
+    fixes: &'a [(&RecalledReport, Observation)],
+    recalled: &RecalledVehicle,
+    timetable: &Timetable,
+) -> Vec<&'a Observation> {
+    let is_own = |report: &RecalledReport| report.run == Some(run.id);
+    let first = fixes.iter().position(|(report, _)| is_own(report));
+    let before = &fixes[..first.unwrap_or(fixes.len())];
+    let named_it = |report: &RecalledReport| {
+        let was_on = recalled.runs.iter().rfind(|other| Some(other.id) == report.run);
+        report.report.hints.trip_id.as_ref() == Some(&timetable.trips[run.trip.trip].id)
+            && was_on.is_some_and(|other| other.trip.trip != run.trip.trip)
+    };
+    let named = before.iter().rev().take_while(|(report, _)| named_it(report)).count();
+    let began_it = before
+        .last()
+        .is_some_and(|(report, _)| first.is_none() || report.received == run.requested);
+    let shared = if run.operator_id.is_none() && began_it { named.max(1) } else { 0 };
+    let own = fixes.iter().filter(|(report, _)| is_own(report));
+    before[before.len() - shared..].iter().chain(own).map(|(_, seen)| seen).collect()
 }
 
 fn is_current(report: &RecalledReport, run: Option<&Run>) -> bool {

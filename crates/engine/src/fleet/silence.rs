@@ -66,3 +66,11 @@ pub struct Silence {
     pub lost: UnixTime,
     pub expires: UnixTime,
 }
+
+impl Silence {
+    pub fn cut_to(&mut self, latest: Self) {
+        self.live_until = self.live_until.min(latest.live_until);
+        self.lost = self.lost.min(latest.lost);
+        self.expires = self.expires.min(latest.expires);
+    }
+}

@@ -92,10 +92,13 @@ impl Vehicle {
         let seen = self.admit(fix, report.timestamp, now, top_speed_mps, context)?;
         let (reason, ended) =
             self.work.follow_under_orders(&report.hints, &seen, timetable, context);
-        if let Some(run) = &ended {
+        // The run that follows may be so short that the same fix ends it too.
+        let brief = self.work.take_ended(timetable, context);
+        for run in ended.iter().chain(&brief) {
             self.forecast.close(run, seen.time.min(now), timetable, context);
             self.occupancy = None;
         }
+        let ended = ended.or(brief);
         self.predict(timetable, context);
 
         // A fix that ends a run is that run's last, unless the vehicle has named or begun a new one.
@@ -138,6 +141,19 @@ impl Vehicle {
     pub fn reconsider(&mut self, timetable: &Timetable, context: &mut Context) {
         self.predict(timetable, context);
         self.publish(timetable, context);
+    }
+
+    /// Whatever it did after `now`, by a clock that has since been set back, it did at `now`.
+    pub fn set_back(&mut self, now: UnixTime, timetable: &Timetable, context: &mut Context) {
+        self.fixes.set_back(now);
+        self.silence.cut_to(self.intervals.silence_after(now, now, &context.fleet_intervals));
+        self.last_heard = self.last_heard.min(Some(now));
+        self.occupancy = self.occupancy.map(|(occupancy, time)| (occupancy, time.min(now)));
+        if let Some(run) = &mut self.work.run {
+            run.since = run.since.min(now);
+            run.progress.set_back(now);
+        }
+        self.reconsider(timetable, context);
     }
 
     /// Lets time take its course: out of the feeds, then out of its run, then forgotten.

@@ -88,6 +88,14 @@ impl Matcher {
         self.histories[0].place.is_some_and(Place::is_confirmed)
     }
 
+    pub fn set_back(&mut self, now: UnixTime) {
+        let places = self.histories.iter_mut().filter_map(|history| history.place.as_mut());
+        let weighed = self.weighed.iter_mut().map(|(_, time)| time);
+        for time in places.map(|place| &mut place.time).chain(weighed) {
+            *time = now.min(*time);
+        }
+    }
+
     fn stand(&mut self, time: UnixTime) {
         let places = self.histories.iter_mut().filter_map(|history| history.place.as_mut());
         places.filter(|place| place.strayed_m == 0.0).for_each(|place| place.time = time);

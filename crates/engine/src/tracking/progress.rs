@@ -142,6 +142,9 @@ impl Progress {
         if self.has_finished {
             return;
         }
+        if self.mark.is_some_and(|mark| seen.time < mark.time) {
+            self.set_back(seen.time);
+        }
         let matched = self.matcher.observe(schedule, seen);
         let is_standing = self.position.distance_m(seen.position) < AT_STOP_M / 4.0;
         self.position = seen.position;
@@ -169,6 +172,17 @@ impl Progress {
         }
         if !self.has_departed {
             self.delay_secs = (seen.time - schedule.departure(0)).max(0);
+        }
+    }
+
+    /// The clock was ahead, and has been put right. Nothing has happened after `now`,
+    /// though the record keeps the visits as they were timed.
+    pub fn set_back(&mut self, now: UnixTime) {
+        self.matcher.set_back(now);
+        let marks = self.mark.iter_mut().chain([&mut self.advance]).map(|mark| &mut mark.time);
+        let visits = self.visits.iter_mut().flat_map(|it| [&mut it.arrival, &mut it.departure]);
+        for time in marks.chain(visits).chain(&mut self.arrived) {
+            *time = now.min(*time);
         }
     }
 

@@ -99,7 +99,9 @@ pub fn request_field(refusal: RequestRefusal) -> &'static str {
         RequestRefusal::WrongDirection => "direction_id",
         RequestRefusal::WrongShape => "shape_id",
         RequestRefusal::WrongStart => "start_time",
-        RequestRefusal::VehicleTaken | RequestRefusal::FleetFull => "vehicle_id",
+        RequestRefusal::VehicleTaken
+        | RequestRefusal::VehicleReleased
+        | RequestRefusal::FleetFull => "vehicle_id",
         RequestRefusal::OperatorTaken => "operator_id",
     }
 }

@@ -5,11 +5,13 @@
 mod attention;
 mod boards;
 mod changes;
+mod clocks;
 mod drivers;
 mod feeds;
 mod guessing;
 mod learning;
 mod loading;
+mod orders;
 mod predictions;
 mod restarts;
 mod riders;

@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use timepoint_engine::lifecycle::RunState;
-use timepoint_engine::{Engine, Hints, Report, Snapshot};
+use timepoint_engine::{Engine, Fix, Hints, Report, Snapshot};
 use timepoint_sim::Fleet;
 use timepoint_store::{Facts, ReportFilter, RunFilter, Store};
 use timepoint_timetable::{Timetable, UnixTime};
 
 use crate::simulated::{START, town};
+use crate::tiny_feed::{line_and_back, position};
 
 const SECS: i64 = 2 * 3600;
 const RESTART_EVERY_SECS: i64 = 437;
@@ -187,4 +188,44 @@ async fn a_restart_keeps_every_guessed_run_and_the_duties_go_on() {
     let (wanted, found) = (steady.completed().await, restarted.completed().await);
     assert!(wanted.len() > 50, "{}", wanted.len());
     assert_eq!(wanted, found);
+}
+
+/// A bus on the tiny line sends a fix each second from 08:00, from `east_m` of that second. The
+/// server restarts once. Returns the seconds of its last run's first `N` arrivals.
+async fn arrivals<const N: usize>(restart: i64, end: i64, east_m: fn(i64) -> i64) -> [i64; N] {
+    let start: UnixTime = "2023-08-07T08:00-06:00".parse::<jiff::Timestamp>().unwrap().into();
+    let mut server = Server::new(&Arc::new(line_and_back().load().unwrap().timetable)).await;
+    for second in 0..=end {
+        let (now, position) =
+            (start + second, position((east_m(second) as i32, second as i32 % 7)));
+        let report = Report {
+            vehicle_id: "V1".into(),
+            timestamp: Some(now),
+            fix: Some(Fix { position, speed_mps: None, bearing: None, odometer_m: None }),
+            occupancy: None,
+            hints: Hints { trip_id: Some("T1".into()), ..Hints::default() },
+        };
+        server.take(&[report], now);
+        if second % 100 == 0 {
+            server.commit(now).await;
+        }
+        if second == restart {
+            server.restart(now).await;
+        }
+    }
+    let run = server.store.runs(RunFilter::default()).await.unwrap()[0].id;
+    let visits = server.store.visits(run).await.unwrap();
+    std::array::from_fn(|call| visits[call].observed.arrival - start)
+}
+
+#[tokio::test]
+async fn a_restart_after_a_quarter_of_an_hour_at_a_stop_keeps_the_arrival_there() {
+    let east_m = |second: i64| 7 * second.min(70) + 7 * (second - 1050).max(0);
+    assert_eq!(arrivals(1000, 1100, east_m).await, [0, 69]);
+}
+
+#[tokio::test]
+async fn a_restart_in_a_layover_keeps_the_arrival_that_two_trips_share() {
+    let east_m = |second: i64| (9 * second + 5).min(2000) - 9 * (second - 760).max(0);
+    assert_eq!(arrivals(700, 800, east_m).await, [220]);
 }

@@ -248,3 +248,44 @@ fn the_second_vehicle_leads_when_the_first_falls_silent() {
     s.sender("V2", "T1").drive(10, &[(0, 0); 7]);
     assert_snapshot!(s.updates(), @"T1 20230807 08:00:00 V2: A 08:02:50, B 08:04:50, C 08:06:50, D 08:08:50, E 08:10:50");
 }
+
+#[test]
+fn when_a_whole_fleet_names_one_trip_the_bus_that_is_working_it_leads() {
+    let mut s = Scenario::new(line());
+    s.at("08:00");
+    for number in 0..2000 {
+        s.sender(&format!("parked-{number}"), "T1").fix((0, 900));
+    }
+    s.sender("V1", "T1").fix((0, 0));
+    s.drive(30, &[(125, 0), (250, 0), (375, 0)]);
+    assert_snapshot!(s.updates(), @"T1 20230807 08:00:00 V1: B 08:02:00, C 08:04:00, D 08:06:00, E 08:08:00");
+}
+
+#[test]
+fn a_run_that_ends_with_the_fix_that_began_it_is_not_held() {
+    let mut s = Scenario::new(line().trip("T2", "D 08:05, E 08:07"));
+    s.at("08:06").drive(20, &[(1600, 0), (1700, 0), (1800, 0)]);
+    s.sender("V1", "T2").wait(20).fix((2000, 0));
+    assert_eq!(s.histories().matches("Completed").count(), 2, "{}", s.histories());
+    assert_eq!(s.engine.snapshot().runs().count(), 0);
+}
+
+#[test]
+fn a_lap_that_was_given_up_does_not_keep_later_laps_from_starting_there() {
+    let mut s = Scenario::new(square().frequency("T1,06:00:00,22:00:00,600,0"));
+    s.at("10:00").drive(60, &[(0, 0); 35]);
+    s.drive(
+        60,
+        &[(250, 0), (500, 0), (500, 250), (500, 500), (250, 500), (0, 500), (0, 250), (0, 0)],
+    );
+    assert_snapshot!(s.wait(30).halt((0, 0)), @"T1 Tracking, STOPPED_AT A#1, at_terminal");
+}
+
+#[test]
+fn a_frequency_trip_named_by_its_number_takes_the_start_that_fits() {
+    let trips = "trip_id,route_id,service_id,trip_short_name\nT1,R1,daily,7\n";
+    let mut s =
+        Scenario::new(line().file("trips.txt", trips).frequency("T1,06:05:00,22:00:00,600,1"));
+    s.sender("V1", "").hint("line", "1").hint("trip_number", "7").at("09:09").fix((1000, 0));
+    assert_snapshot!(s.updates(), @"T1 20230807 09:05:00 V1: C 09:09:00, D 09:11:00, E 09:13:00");
+}

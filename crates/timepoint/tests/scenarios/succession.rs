@@ -75,3 +75,15 @@ fn trips_that_are_all_moved_keep_their_order_and_their_route() {
     });
     assert_eq!(carried.map(|dated| &*new.trips[dated.trip].id), ["T0", "T1"]);
 }
+
+#[test]
+fn a_frequency_trip_that_becomes_a_single_one_is_inherited_by_the_lap_of_that_start() {
+    let (old, mut new) = (load(&line().frequency("T1,08:00:00,09:00:00,600,1")), load(&line()));
+    let mut succession = Succession::new(&old, &mut new);
+    let carried = [600, 0].map(|secs| {
+        let start = ServiceTime(8 * 3600 + secs);
+        succession.carry(old.dated_trip("T1", "20230807".parse().unwrap(), start).unwrap())
+    });
+    let named = carried.map(|it| format!("{} {}", it.start, new.trips[it.trip].is_retired));
+    assert_eq!(named, ["08:10:00 true", "08:00:00 false"]);
+}

@@ -24,9 +24,7 @@ pub fn entity(trip: &LiveTrip, snapshot: &Snapshot) -> Option<FeedEntity> {
     for (call, live) in
         trip.numbered_calls().skip_while(|&(call, _)| is_over(trip, &schedule, call))
     {
-        // Some timetables list a stop twice in a row, which consumers take for a repeated update.
-        let is_repeat = !updates.is_empty() && calls[call - 1].stop == calls[call].stop;
-        let stop_id = descriptors::stop_id(&calls[call], timetable).filter(|_| !is_repeat);
+        let stop_id = descriptors::stop_id(&calls[call], timetable);
         let mut update = StopTimeUpdate { stop_id, ..update(&schedule, call, live) };
         add_platform(
             &mut update,
@@ -47,7 +45,7 @@ pub fn entity(trip: &LiveTrip, snapshot: &Snapshot) -> Option<FeedEntity> {
             .map(|id| descriptors::vehicle(id, snapshot)),
         timestamp: Some(trip.timestamp.0 as u64),
         delay: trip.delay_secs.map(|delay| delay as i32),
-        stop_time_update: updates,
+        stop_time_update: without_repeats(updates),
         ..about(&schedule, timetable)
     };
     Some(FeedEntity {
@@ -124,7 +122,17 @@ fn changed_calls(schedule: &Schedule<'_>, snapshot: &Snapshot) -> Vec<StopTimeUp
         add_platform(&mut update, &timetable.stops[call.stop], platform, timetable);
         Some(update)
     });
-    updates.collect()
+    without_repeats(updates.collect())
+}
+
+/// Consumers take two updates in a row for one stop as a mistake, so the second has only its sequence.
+fn without_repeats(mut updates: Vec<StopTimeUpdate>) -> Vec<StopTimeUpdate> {
+    for later in (1..updates.len()).rev() {
+        if updates[later].stop_id == updates[later - 1].stop_id {
+            updates[later].stop_id = None;
+        }
+    }
+    updates
 }
 
 fn entity_id(schedule: &Schedule<'_>) -> String {

@@ -19,11 +19,13 @@ const CERTAIN: f64 = 1e6;
 const WORKED: f64 = 100.0;
 /// A smaller stake would sway nobody.
 const LEAST: f64 = 0.05;
+/// Stakes are summed as whole numbers of this, so that withdrawing one leaves no rounding behind.
+const UNIT: f64 = 1.0 / (1_u128 << 64) as f64;
 
 #[derive(Debug, Default)]
 pub struct Stakes {
-    by_trip: HashMap<DatedTrip, Vec<(Arc<str>, f64)>>,
-    by_vehicle: HashMap<Arc<str>, Vec<DatedTrip>>,
+    totals: HashMap<DatedTrip, u128>,
+    by_vehicle: HashMap<Arc<str>, Vec<(DatedTrip, u128)>>,
     /// Of the last two service days.
     worked: BTreeSet<DatedTrip>,
 }
@@ -41,11 +43,12 @@ impl Stakes {
         stakes: impl IntoIterator<Item = (DatedTrip, f64)>,
     ) {
         self.withdraw(vehicle_id);
-        let trips = stakes.into_iter().map(|(trip, odds)| {
-            self.by_trip.entry(trip).or_default().push((vehicle_id.clone(), odds));
-            trip
-        });
-        self.by_vehicle.insert(vehicle_id.clone(), trips.collect());
+        let stakes: Vec<_> =
+            stakes.into_iter().map(|(trip, odds)| (trip, (odds / UNIT) as u128)).collect();
+        for &(trip, stake) in &stakes {
+            *self.totals.entry(trip).or_default() += stake;
+        }
+        self.by_vehicle.insert(vehicle_id.clone(), stakes);
     }
 
     pub fn name(&mut self, vehicle_id: &Arc<str>, trip: DatedTrip) {
@@ -60,20 +63,23 @@ impl Stakes {
     }
 
     pub fn withdraw(&mut self, vehicle_id: &Arc<str>) {
-        for trip in self.by_vehicle.remove(vehicle_id).unwrap_or_default() {
-            let Some(held) = self.by_trip.get_mut(&trip) else { continue };
-            held.retain(|(holder, _)| holder != vehicle_id);
-            if held.is_empty() {
-                self.by_trip.remove(&trip);
+        for (trip, stake) in self.by_vehicle.remove(vehicle_id).unwrap_or_default() {
+            let Some(total) = self.totals.get_mut(&trip) else { continue };
+            *total -= stake;
+            if *total == 0 {
+                self.totals.remove(&trip);
             }
         }
     }
 
     /// The doubt that other vehicles' stakes cast on this one's being on a trip.
     pub(super) fn against(&self, vehicle_id: &Arc<str>, trip: DatedTrip) -> f64 {
-        let held = self.by_trip.get(&trip).into_iter().flatten();
-        let rivals = held.filter(|(holder, _)| holder != vehicle_id).map(|(_, odds)| odds);
-        let odds = rivals.sum::<f64>() + if self.worked.contains(&trip) { WORKED } else { 0.0 };
+        let rivals = self.totals.get(&trip).map_or(0.0, |total| {
+            let own = self.by_vehicle.get(vehicle_id).into_iter().flatten();
+            let own: u128 = own.filter(|(it, _)| *it == trip).map(|(_, stake)| stake).sum();
+            (total - own) as f64 * UNIT
+        });
+        let odds = rivals + if self.worked.contains(&trip) { WORKED } else { 0.0 };
         ((1.0 + odds) / (1.0 + odds * SHARED)).ln()
     }
 }
