@@ -159,7 +159,7 @@ impl ServiceTime {
             }
             _ => return None,
         };
-        (hours < Self::HOURS_LIMIT).then_some(Self(hours * 3600 + secs))
+        Some(Self(hours * 3600 + secs)).filter(|time| time.0 < Self::HOURS_LIMIT * 3600)
     }
 }
 
@@ -196,7 +196,8 @@ mod tests {
         assert_eq!(read("28:10:00").unwrap(), "28:10:00");
         assert_eq!(read("06:18:28.482").unwrap(), "06:18:28");
         assert_eq!(read("06:18:59.5").unwrap(), "06:19:00");
-        for bad in ["", "8", "8:60:00", "8:05:6", "-1:00:00", "8:05:00 PM", "999:00:00", "8:05:00."]
+        for bad in
+            ["", "8", "8:60:00", "8:05:6", "-1:00:00", "8:05:00 PM", "239:59:59.9", "8:05:00."]
         {
             assert_eq!(read(bad), None, "{bad}");
         }

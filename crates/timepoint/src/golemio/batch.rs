@@ -22,7 +22,7 @@ pub struct Batch {
     pub timetable: Arc<Timetable>,
     pub side: Arc<SideFiles>,
     pub now: UnixTime,
-    reports: Vec<Checked>,
+    pub reports: Vec<Checked>,
     vehicles: Vec<(Arc<str>, Document)>,
     /// By id; an absent one is withdrawn.
     pub changes: Vec<(String, Option<Document>)>,
@@ -39,8 +39,12 @@ pub struct Traits<'a> {
 impl Batch {
     pub fn new(hub: &Hub, live: &Live) -> Self {
         let ((snapshot, now), side) = (live.now(), hub.front.side.load_full());
+        Self::at(snapshot.timetable.clone(), side, now)
+    }
+
+    pub fn at(timetable: Arc<Timetable>, side: Arc<SideFiles>, now: UnixTime) -> Self {
         Self {
-            timetable: snapshot.timetable.clone(),
+            timetable,
             side,
             now,
             reports: Vec::new(),

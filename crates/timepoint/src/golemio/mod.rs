@@ -7,6 +7,7 @@ mod dpp;
 mod jis;
 mod moment;
 mod mpvnet;
+pub mod offline;
 pub mod side_files;
 mod streams;
 pub mod tcp;

@@ -45,7 +45,7 @@ pub async fn post(call: Call) -> Reply {
     Ok([("x-refused", refusals.len().to_string())].into_response())
 }
 
-fn translate(batch: &mut Batch, message: &[Element]) -> Result<(), Refusal> {
+pub fn translate(batch: &mut Batch, message: &[Element]) -> Result<(), Refusal> {
     let (trip, calls, timetable) = (&message[0], &message[1..], batch.timetable.clone());
     if trip.text("dopr") == Some(CITY_OPERATOR) {
         return Err(excluded("dopr"));

@@ -7,5 +7,10 @@ pub(crate) mod mqtt;
 pub(crate) mod outside_broker;
 pub(crate) mod polling;
 pub(crate) mod sensors;
-pub(crate) mod timestamps;
-pub(crate) mod traccar;
+pub mod timestamps;
+pub mod traccar;
+
+pub use sensors::Mapping;
+
+pub use crate::golemio::offline::prague_reports;
+pub use crate::golemio::side_files::SideFiles;
