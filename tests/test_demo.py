@@ -45,6 +45,13 @@ def test_the_town_needs_no_file_and_every_address_that_it_prints_works(start, tm
     assert not (tmp_path / "timepoint-data").exists()
 
 
+@pytest.mark.parametrize("clock", ["00:03", "12:00", "17:26"])
+def test_the_town_starts_with_a_late_bus_and_a_trip_that_has_none(start, clock):
+    server = start("demo", "--now", f"2025-03-05T{clock}:00")
+    kinds = [concern["kind"] for concern in server.api("GET", "attention/")]
+    assert (kinds.count("late"), kinds.count("no_vehicle")) == (1, 1)
+
+
 @pytest.mark.parametrize("name", ["bucr-2024", "bullrunner", "hart-2018"])
 def test_it_runs_on_a_real_timetable_whatever_its_dates(start, reference, tmp_path, name):
     check_feeds(start("demo", "--gtfs", reference / f"data/feeds/{name}.zip"), tmp_path)

@@ -9,11 +9,12 @@ use timepoint_engine::{Fix, Hints, Occupancy, Report};
 use timepoint_timetable::geometry::{Position, Vector};
 use timepoint_timetable::{DatedTrip, Schedule, Timetable, UnixTime};
 
+use crate::Troubles;
 use crate::busy_time::running_during;
 use crate::journey::Journey;
 
 /// The driver app's default.
-const FIX_EVERY_SECS: i64 = 5;
+pub const FIX_EVERY_SECS: i64 = 5;
 const GPS_NOISE_M: f64 = 8.0;
 const DISPATCH_EVERY_SECS: i64 = 60;
 const SIGN_ON_SECS: i64 = 180;
@@ -28,6 +29,7 @@ const DEADHEAD_MPS: f64 = 8.0;
 pub struct Fleet {
     timetable: Arc<Timetable>,
     size_limit: usize,
+    troubles: Troubles,
     rng: Rng,
     working: Vec<Bus>,
     /// Each with where and when it was switched off.
@@ -50,8 +52,13 @@ struct Bus {
 impl Fleet {
     pub fn new(timetable: Arc<Timetable>, size_limit: usize, seed: u64) -> Self {
         let rng = Rng::with_seed(seed);
-        let (working, parked, reserved) = Default::default();
-        Self { timetable, size_limit, rng, working, parked, reserved, dispatched_until: None }
+        let (troubles, working, parked, reserved, dispatched_until) = Default::default();
+        Self { timetable, size_limit, troubles, rng, working, parked, reserved, dispatched_until }
+    }
+
+    #[must_use]
+    pub fn with_troubles(self, troubles: Troubles) -> Self {
+        Self { troubles, ..self }
     }
 
     /// The reports sent in one second. Ask for each second in turn.
@@ -62,7 +69,7 @@ impl Fleet {
         {
             self.dispatch(now);
         }
-        let Self { timetable, rng, working, parked, .. } = self;
+        let Self { timetable, troubles, rng, working, parked, .. } = self;
         let mut reports = Vec::new();
         working.retain_mut(|bus| {
             if now.0.rem_euclid(FIX_EVERY_SECS) != bus.phase {
@@ -77,7 +84,8 @@ impl Fleet {
                     ));
                     return false;
                 };
-                bus.journey = Journey::new(&timetable.schedule(next), now, timetable, rng);
+                let next = timetable.schedule(next);
+                bus.journey = Journey::new(&next, troubles.ready(&next).max(now), timetable, rng);
             }
             reports.push(bus.report(now, timetable, rng));
             true
@@ -96,14 +104,17 @@ impl Fleet {
         let since = self.dispatched_until.replace(until);
         let mut due = running_during(&timetable, since.unwrap_or(now), until);
         due.retain(|schedule| since.is_none_or(|since| schedule.departure(0) > since));
+        due.retain(|schedule| !self.troubles.is_missed(schedule.dated));
         due.sort_by_key(|schedule| (schedule.departure(0), schedule.dated));
         for schedule in due {
             let is_covered = self.reserved.remove(&schedule.dated);
             if let Some(id) = (!is_covered).then(|| self.free_bus(&schedule, now)).flatten() {
-                let duty = duty_after(schedule, &timetable);
+                let duty: VecDeque<_> = duty_after(schedule, &timetable)
+                    .take_while(|&trip| !self.troubles.is_missed(trip))
+                    .collect();
                 self.reserved.extend(&duty);
-                let journey =
-                    Journey::new(&schedule, schedule.departure(0), &timetable, &mut self.rng);
+                let ready = self.troubles.ready(&schedule);
+                let journey = Journey::new(&schedule, ready, &timetable, &mut self.rng);
                 let (phase, load_percentage) =
                     (self.rng.i64(0..FIX_EVERY_SECS), self.rng.u32(5..60));
                 self.working.push(Bus { id, phase, journey, duty, load_percentage });
@@ -158,7 +169,10 @@ impl Bus {
     }
 }
 
-fn duty_after<'a>(first: Schedule<'a>, timetable: &'a Timetable) -> VecDeque<DatedTrip> {
+fn duty_after<'a>(
+    first: Schedule<'a>,
+    timetable: &'a Timetable,
+) -> impl Iterator<Item = DatedTrip> {
     let trips = std::iter::successors(Some(first), |trip| {
         timetable.next_in_duty(trip).filter(|next| {
             next.departure(0) - trip.end() <= LONGEST_LAYOVER_SECS
@@ -166,5 +180,5 @@ fn duty_after<'a>(first: Schedule<'a>, timetable: &'a Timetable) -> VecDeque<Dat
                     <= SAME_TERMINAL_M
         })
     });
-    trips.skip(1).map(|trip| trip.dated).collect()
+    trips.skip(1).map(|trip| trip.dated)
 }

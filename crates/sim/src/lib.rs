@@ -5,8 +5,10 @@ mod fleet;
 mod history;
 mod journey;
 mod town;
+mod troubles;
 
 pub use busy_time::busy_time;
-pub use fleet::Fleet;
+pub use fleet::{FIX_EVERY_SECS, Fleet};
 pub use history::past_runs;
 pub use town::Town;
+pub use troubles::Troubles;

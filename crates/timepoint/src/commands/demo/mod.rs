@@ -11,7 +11,7 @@ use futures_util::TryFutureExt;
 use jiff::tz::TimeZone;
 use rumqttc::{AsyncClient, MqttOptions, PublishOptions, QoS};
 use timepoint_engine::Report;
-use timepoint_sim::{Fleet, Town, busy_time};
+use timepoint_sim::{Fleet, Town, Troubles, busy_time};
 use timepoint_store::Store;
 use timepoint_timetable::{ServiceDate, Timetable, UnixTime};
 
@@ -55,7 +55,8 @@ pub async fn run(mut options: DemoOptions) -> anyhow::Result<()> {
     let opened = opened.await?;
     let (timetable, now) = (opened.timetable.clone(), opened.clock.now());
     let size_limit = options.vehicles.map_or(usize::MAX, |count| count as usize);
-    let new_fleet = move || Fleet::new(timetable.clone(), size_limit, SEED);
+    let troubles = Troubles::at(now, &timetable);
+    let new_fleet = move || Fleet::new(timetable.clone(), size_limit, SEED).with_troubles(troubles);
     let (fleet, set_out) = past::record_recent(&new_fleet, &opened, now, &server.hub).await?;
     let live = server.start(inbox, opened, KEEP).await?;
     server.spawn(

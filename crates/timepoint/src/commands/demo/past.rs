@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use timepoint_engine::lifecycle::RunId;
 use timepoint_engine::{Engine, Event, EventKind, LiveRun, StopVisit};
 use timepoint_performance::Filing;
-use timepoint_sim::{Fleet, past_runs};
+use timepoint_sim::{FIX_EVERY_SECS, Fleet, past_runs};
 use timepoint_store::Facts;
 use timepoint_timetable::{DatedTrip, ServiceDate, UnixTime};
 use tokio::task::block_in_place;
@@ -19,8 +19,6 @@ use crate::timetables::Opened;
 const RECENT_SECS: i64 = 1800;
 /// A larger fleet gets a shorter stretch, so that the start stays quick.
 const RECENT_REPORTS: usize = 5000;
-/// The fleet's trackers each report once in this time.
-const ROUND_SECS: i64 = 5;
 const DAYS: i32 = 7;
 /// A larger timetable gets fewer days.
 const VISITS_LIMIT: usize = 3_000_000;
@@ -34,8 +32,8 @@ pub async fn record_recent(
     hub: &Hub,
 ) -> anyhow::Result<(Fleet, UnixTime)> {
     let (timetable, mut sample) = (&opened.timetable, new_fleet());
-    let size: usize = (0..ROUND_SECS).map(|second| sample.reports(until + second).len()).sum();
-    let from = until - RECENT_SECS.min(ROUND_SECS * (RECENT_REPORTS / size.max(1)) as i64);
+    let size: usize = (0..FIX_EVERY_SECS).map(|second| sample.reports(until + second).len()).sum();
+    let from = until - RECENT_SECS.min(FIX_EVERY_SECS * (RECENT_REPORTS / size.max(1)) as i64);
     let (mut fleet, mut engine) = (new_fleet(), Engine::new(timetable.clone(), SEED));
     let (mut facts, mut beginnings) = (Facts::default(), Beginnings::default());
     for now in (from.0..until.0).map(UnixTime) {
