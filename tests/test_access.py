@@ -55,6 +55,7 @@ WHO_MAY = {
     "GET /console/site": EVERYBODY,
     "GET /console/network": RIDERS,
     "GET /console/trips": RIDERS,
+    "GET /console/directions": RIDERS,
     "GET /board/{id}": RIDERS,
     "GET /board/{id}/stream": RIDERS,
     "GET /api/session/": ROLES,

@@ -75,7 +75,7 @@ def test_every_view_of_the_demo_is_accessible(start, visit, screen):
         "stops/central": ".when",
         f"vehicles/{run['vehicle_id']}": ".calls",
         f"runs/{run['run_id']}": ".player",
-        "attention": ".concern, .empty",
+        "attention": ".concern",
         "changes": ".table",
         "new-change?kind=detour&stop_id=central": ".chosen",
         "alerts": ".table",
@@ -182,17 +182,18 @@ def test_each_form_makes_what_it_says(agency, visit):
     agency.server.report(fix(0, "08:00:00", trip_id="T1"))
     page = visit(agency.server, "/#/changes")
     use_token(page)
+    t2 = "the 08:11 to West on route 1"
     forms = {
         "close_stops": (
             {"Stops": "stop d", "From": "08:00", "Until": "02:00"},
-            "Closed Stop D for trip T2",
+            f"Closed Stop D for {t2}",
         ),
-        "detour": ({"Stops bypassed": "stop b"}, "Sent trip T2 at 08:11 around Stop B"),
-        "short_turn": ({"Last stop": "C"}, "Ended trip T2 at 08:11 at Stop C"),
-        "add_trip": ({"The copy leaves at": "09:30"}, "Added a copy of trip T2 at 09:30"),
+        "detour": ({"Stops bypassed": "stop b"}, f"Sent {t2} around Stop B"),
+        "short_turn": ({"Last stop": "C"}, f"Ended {t2} at Stop C"),
+        "add_trip": ({"The copy leaves at": "09:30"}, "Added the 09:30 to West on route 1"),
         "change_platform": ({"Stop": "E", "Platform": "7"}, "to platform 7 at Stop E"),
-        "release_vehicle": ({"Vehicle": "V1"}, "Released V1 from trip T1"),
-        "assign_vehicle": ({"Vehicle": "V2"}, "Assigned V2 to trip T2"),
+        "release_vehicle": ({"Vehicle": "V1"}, "Released V1 from the 08:00 to East on route 1"),
+        "assign_vehicle": ({"Vehicle": "V2"}, f"Assigned V2 to {t2}"),
     }
     for kind, (fields, outcome) in forms.items():
         show(page, f"new-change?kind={kind}&route_id=R1&trip_id=T2")
@@ -247,6 +248,32 @@ def test_each_form_makes_what_it_says(agency, visit):
     with page.expect_download() as download:
         button(page, "Download CSV").click()
     assert "delivered_pct" in download.value.path().read_text(encoding="utf-8-sig")
+
+
+def test_a_change_that_names_only_an_id_is_listed_by_time_destination_and_route(agency, visit):
+    added = agency.add("service-changes", kind="add_trip", trip_id="T1", start_time="09:30")
+    for trip_id in ["T2", added["new_trip_id"]]:
+        agency.add("service-changes", kind="cancel_trip", trip_id=trip_id)
+    page = visit(agency.server, "/#/changes")
+    use_token(page)
+    for trip in ["08:11 to West", "09:30 to East"]:
+        expect(page.get_by_role("table")).to_contain_text(f"Cancelled the {trip} on route 1")
+
+
+@pytest.mark.parametrize("directions", ["010", "   "], ids=["given", "not given"])
+def test_a_routes_stops_are_in_the_order_of_travel(start, visit, tmp_path, directions):
+    files = tiny_feed.files()
+    trips = {"Dock": "ECBA", "Mill": "ABCE", "Pier": "EDCB"}
+    files["trips.txt"] = ["trip_id,route_id,service_id,direction_id,trip_headsign"]
+    del files["stop_times.txt"][1:]
+    for (trip, stops), direction in zip(trips.items(), directions, strict=True):
+        files["trips.txt"].append(f"{trip},R1,daily,{direction},{trip}")
+        files["stop_times.txt"] += tiny_feed.calls(trip, stops, 0)
+    gtfs = tiny_feed.write(tmp_path / "branches.zip", files)
+    page = visit(start("serve", "--gtfs", gtfs, "--now", tiny_feed.at("08:00:00")), "/#/routes/R1")
+    for headsigns, stops in [("Dock / Pier", "EDCBA"), ("Mill", "ABCE")]:
+        rows = page.locator(f"h2:has-text('{headsigns}') + ul li")
+        expect(rows).to_have_text([re.compile(f"^Stop {stop}") for stop in stops])
 
 
 def test_an_open_console_takes_up_a_new_timetable(agency, gtfs, visit):

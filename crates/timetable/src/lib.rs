@@ -12,6 +12,7 @@ pub mod geometry;
 pub mod gtfs;
 mod network;
 mod nodes;
+mod places;
 mod retirement;
 mod schedule;
 mod succession;

@@ -4,6 +4,7 @@
 //! and the few routes here for what those lack.
 
 mod assets;
+mod directions;
 mod display;
 mod network;
 mod session;
@@ -16,9 +17,11 @@ use std::future::ready;
 use axum::http::StatusCode;
 use serde_json::json;
 pub use streets::Streets;
+use timepoint_timetable::{RouteIdx, Timetable};
 
 use crate::access::Roles;
 use crate::cli::ServerOptions;
+use crate::fields::Errors;
 use crate::http::{self, Call, Office, Reply, Route};
 
 /// What a server holds for its pages.
@@ -74,6 +77,9 @@ pub fn routes() -> Vec<Route> {
         Route::new("GET /console/trips", "A route's trips, on a date or around now", trips::list)
             .for_riders()
             .query(["route_id", "date"]),
+        Route::new("GET /console/directions", "A route's stops, in order", directions::list)
+            .for_riders()
+            .query(["route_id"]),
         Route::new("GET /api/session/", "The caller's role", session::get).open_to(Roles::ALL),
         Route::new("DELETE /api/session/", "End the caller's sign-in", session::end)
             .open_to(Roles::ALL)
@@ -82,6 +88,11 @@ pub fn routes() -> Vec<Route> {
             .public()
             .fields(session::DEMO_FIELDS),
     ]
+}
+
+fn named_route(call: &Call, timetable: &Timetable) -> Result<RouteIdx, Errors> {
+    let route = call.text("route_id").and_then(|id| timetable.routes.find(id));
+    route.ok_or(Errors::of("route_id", "There is no such route."))
 }
 
 /// A page needs this before it can ask for a token, so it tells nothing of the service.

@@ -4,7 +4,6 @@ use serde_json::{Value, json};
 use timepoint_engine::Snapshot;
 use timepoint_timetable::{Schedule, ServiceDate, UnixTime};
 
-use crate::fields::Errors;
 use crate::http::{self, Call, Reply};
 
 /// A driver may take a trip this long before it starts, and a late one this long after its end.
@@ -14,8 +13,7 @@ const BEHIND_SECS: i64 = 15 * 60;
 pub async fn list(call: Call) -> Reply {
     let (snapshot, now) = call.live()?.now();
     let timetable = &*snapshot.timetable;
-    let route = call.text("route_id").and_then(|id| timetable.routes.find(id));
-    let route = route.ok_or(Errors::of("route_id", "There is no such route."))?;
+    let route = super::named_route(&call, timetable)?;
     let date: Option<ServiceDate> = call.parse("date")?;
     let around_now = now - BEHIND_SECS..=now + AHEAD_SECS;
     let (days, until): (Vec<_>, _) = if let Some(date) = date {
@@ -40,8 +38,6 @@ pub async fn list(call: Call) -> Reply {
 
 fn row(schedule: &Schedule<'_>, snapshot: &Snapshot, now: UnixTime) -> Value {
     let Schedule { dated, trip, pattern, .. } = *schedule;
-    let [from, to] =
-        [pattern.first(), pattern.last()].map(|call| &*snapshot.timetable.stops[call.stop].name);
     let live = snapshot.trip(dated).filter(|live| now <= live.live_until);
     json!({
         "trip_id": schedule.trip_id(),
@@ -50,8 +46,8 @@ fn row(schedule: &Schedule<'_>, snapshot: &Snapshot, now: UnixTime) -> Value {
         "direction_id": trip.direction,
         "shape_id": trip.shape_id,
         "keeps_headway": trip.keeps_headway(),
-        "origin": from,
-        "headsign": trip.headsign.as_deref().unwrap_or(to),
+        "origin": snapshot.timetable.stops[pattern.first().stop].name,
+        "headsign": snapshot.timetable.headsign(trip),
         "departure": schedule.departure(0).0,
         "vehicle_id": live.and_then(|live| live.vehicle()),
         "is_cancelled": snapshot.is_cancelled(dated),

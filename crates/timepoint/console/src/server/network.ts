@@ -3,6 +3,7 @@
 import type { FeatureCollection, MultiLineString, Point } from "geojson";
 import { createContext } from "preact";
 import { useContext, useMemo } from "preact/hooks";
+import { withQuery } from "./api";
 import { ONCE, type Reading, useReading } from "./reading";
 import { site } from "./site";
 
@@ -81,4 +82,15 @@ export const NetworkContext = createContext(index({ type: "FeatureCollection", f
 
 export function useNetwork(): Network {
   return useContext(NetworkContext);
+}
+
+/** One way along a route. The most usual headsign is first. */
+export interface Direction {
+  headsigns: string[];
+  stop_ids: string[];
+}
+
+export function useDirections(routeId?: string): Reading<Direction[]> {
+  const url = routeId && withQuery("/console/directions", { route_id: routeId });
+  return useReading(url, CHECK_SECS);
 }

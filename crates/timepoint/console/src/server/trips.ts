@@ -29,12 +29,21 @@ export function useRouteTrips(routeId?: string, date?: string): Reading<DatedTri
 
 interface PlannedTrip {
   route_id: string;
-  stop_times: { stop_id: string; stop_sequence: number }[];
+  trip_headsign: string;
+  stop_times: { stop_id: string; stop_sequence: number; departure_time: string }[];
+}
+
+/** The end of an added trip's id, such as `T1~083000`. */
+const COPY_MARK = /~(\d\d)(\d\d)\d\d$/;
+
+/** When an added trip starts. */
+export function startOfCopy(tripId = ""): string | undefined {
+  return COPY_MARK.exec(tripId)?.slice(1).join(":");
 }
 
 export function usePlannedTrip(tripId?: string): PlannedTrip | undefined {
-  // An added trip, such as `T1~083000`, has the stops of the one that it copies.
-  const id = tripId?.replace(/~\d{6}$/, "");
+  // An added trip has the stops of the one that it copies.
+  const id = tripId?.replace(COPY_MARK, "");
   const url = id && `${path`/v2/gtfs/trips/${id}`}?includeStopTimes=true`;
   return useReading<PlannedTrip>(url, ONCE).value;
 }

@@ -4,17 +4,17 @@ import { Action } from "../parts/forms";
 import { Table } from "../parts/lists";
 import { Read } from "../parts/Note";
 import { Title } from "../parts/Title";
-import { useNetwork } from "../server/network";
 import { useReading } from "../server/reading";
 import { mayDispatch } from "../server/session";
 import { dayAndClock, seconds, serviceDay } from "../time";
-import { type Change, describe, undoChange } from "./service-changes";
+import { type Change, ChangeInWords, undoChange } from "./service-changes";
 
 export function Changes(): VNode {
-  const [changes, network] = [useReading<Change[]>("/api/service-changes/", 10), useNetwork()];
+  const changes = useReading<Change[]>("/api/service-changes/", 10);
   const what = (it: Change): VNode => (
     <>
-      {describe(it, network)} {it.alert && <span class="tag">With an alert</span>}
+      <ChangeInWords change={it} /> {it.alert && <span class="tag">With an alert</span>}
+      {it.trip_id && <small class="under">Trip {it.new_trip_id ?? it.trip_id}</small>}
       {it.note && <small class="under">{it.note}</small>}
     </>
   );

@@ -3,7 +3,8 @@
 import type { VNode } from "preact";
 import { Action } from "../parts/forms";
 import { path, post, remove } from "../server/api";
-import { type Network, type Place, useNetwork } from "../server/network";
+import { type Place, useNetwork } from "../server/network";
+import { startOfCopy, usePlannedTrip } from "../server/trips";
 import { Store, useStore } from "../store";
 import { serviceClock } from "../time";
 
@@ -41,6 +42,7 @@ export interface NewChange {
 export interface Change extends NewChange {
   id: string;
   start_date: string;
+  new_trip_id?: string;
   author?: string;
   source?: string;
   created_at: string;
@@ -57,36 +59,51 @@ export async function undoChange({ id }: Change): Promise<void> {
   if (lastChange.value?.id === id) lastChange.set(null);
 }
 
-export function describe(change: Change, { stops, routes }: Network): string {
+/** Such as `the 08:11 to West on route 1`. One that the timetable lacks goes by its id. */
+function useTripName(tripId?: string, start = startOfCopy(tripId)): string {
+  const [{ stops, routes }, planned] = [useNetwork(), usePlannedTrip(tripId)];
+  const [first, last] = [planned?.stop_times[0], planned?.stop_times.at(-1)];
+  if (!planned || !first || !last) {
+    return `trip ${tripId}${start ? ` at ${serviceClock(start)}` : ""}`;
+  }
+  const headsign = planned.trip_headsign || (stops.get(last.stop_id)?.name ?? last.stop_id);
+  const route = routes.get(planned.route_id)?.name ?? planned.route_id;
+  return `the ${serviceClock(start ?? first.departure_time)} to ${headsign} on route ${route}`;
+}
+
+export function ChangeInWords({ change }: { change: Change }): VNode {
+  const { stops, routes } = useNetwork();
+  const trip = useTripName(change.trip_id, change.start_time);
   const named = (ids?: (string | undefined)[]): string =>
     ids?.map((id = "") => stops.get(id)?.name ?? id).join(", ") ?? "";
-  const start = change.start_time ? ` at ${serviceClock(change.start_time)}` : "";
-  const trip = `trip ${change.trip_id}${start}`;
   const route = `route ${routes.get(change.route_id ?? "")?.name ?? change.route_id}`;
   const scope = change.trip_id ? trip : change.route_id ? route : "every route";
   const instead = change.replacement_stop_ids?.length
     ? `, calling at ${named(change.replacement_stop_ids)}`
     : "";
-  return {
+  const words = {
     cancel_trip: `Cancelled ${trip}`,
     close_stops: `Closed ${named(change.stop_ids)} for ${scope}`,
     short_turn: `Ended ${trip} at ${named([change.stop_id])}`,
     detour: `Sent ${scope} around ${named(change.stop_ids)}${instead}`,
-    add_trip: `Added a copy of ${trip}`,
+    add_trip: `Added ${trip}`,
     change_platform: `Moved ${trip} to platform ${change.platform} at ${named([change.stop_id])}`,
     assign_vehicle: `Assigned ${change.vehicle_id} to ${trip}`,
     release_vehicle: `Released ${change.vehicle_id}${change.trip_id ? ` from ${trip}` : ""}`,
-  }[change.kind];
+  };
+  return <>{words[change.kind]}</>;
 }
 
 /** A change takes one click, so its undo is at hand. */
 export function LastChange(): VNode {
-  const [change, network] = [useStore(lastChange), useNetwork()];
+  const change = useStore(lastChange);
   return (
     <div role="status" lang="en">
       {change && (
         <div class="toast">
-          <span class="grow">{describe(change, network)}.</span>
+          <span class="grow">
+            <ChangeInWords change={change} />.
+          </span>
           <Action act={() => undoChange(change)}>Undo</Action>
           <button type="button" onClick={() => lastChange.set(null)}>
             Dismiss
