@@ -10,7 +10,7 @@ use anyhow::{Context, bail};
 use bytes::Bytes;
 use timepoint_timetable::table::{Encoding, UTF_8};
 
-/// For a fleet list, a side file or the settings: ten times the largest of Prague's.
+/// For a fleet list or a side file: ten times the largest of Prague's.
 pub const LIMIT_BYTES: u64 = 256 << 20;
 
 /// A file's size and time, by which a change in it is told.

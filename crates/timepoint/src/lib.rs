@@ -19,7 +19,6 @@ mod progress;
 mod redis;
 mod registry;
 mod server;
-mod settings_file;
 mod spreadsheet;
 mod timetables;
 

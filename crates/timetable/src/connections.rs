@@ -97,6 +97,6 @@ impl Timetable {
     fn on(&self, trip: TripIdx, other: DatedTrip, days_later: i32) -> Option<DatedTrip> {
         let date = other.date.plus_days(days_later);
         (self.runs_on(trip, date) && other.start == self.trips[other.trip].start)
-            .then(|| DatedTrip { date, start: self.trips[trip].start, trip })
+            .then(|| self.as_timetabled(trip, date))
     }
 }

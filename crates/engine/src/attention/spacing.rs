@@ -46,13 +46,13 @@ fn planned_secs(ahead: &Schedule<'_>, behind: &Schedule<'_>) -> Option<i64> {
         .rfind(|it| !it.exact_times && it.start <= behind.dated.start);
     let secs = window
         .map_or((behind.departure(0) - ahead.departure(0)).abs(), |it| it.headway_secs.into());
-    // One that has caught up with a trip long before it is bunched all the same.
     (secs > 0).then_some(secs)
 }
 
 fn judge(ahead: &LiveTrip, behind: &LiveTrip, planned_secs: i64) -> Option<(Trouble, i64)> {
     let secs =
         (behind.call(behind.next_call)?.arrival - ahead.call(behind.next_call)?.arrival).abs();
+    // One that has caught up with a trip long before it is bunched all the same.
     let share = 100 * secs / planned_secs.min(FREQUENT_SECS);
     let is_gap = share >= GAPPED_FROM
         && planned_secs <= FREQUENT_SECS

@@ -113,41 +113,48 @@ impl Changes {
                 let bypassed = at(stop_ids);
                 // A loop may pass the stops twice.
                 let spans = bypassed.chunk_by(|a, b| a + 1 == *b).map(|span| {
+                    let replacements =
+                        replacements(replacement_stop_ids, stop_ids, span, calls, timetable);
+                    self.note_replacements(index, &replacements);
                     let (first, last) = (span[0], span[span.len() - 1]);
-                    let paired = replacement_stop_ids
-                        .iter()
-                        .zip(stop_ids.iter().chain(stop_ids.last().into_iter().cycle()));
-                    let mut replacements: Vec<_> = paired
-                        .filter_map(|(id, instead_of)| {
-                            let call = span
-                                .iter()
-                                .find(|&&call| is_at(&calls[call], instead_of, timetable))?;
-                            Some((timetable.stops.find(id)?, *call))
-                        })
-                        .collect();
-                    replacements.sort_by_key(|&(_, call)| call);
-                    for &(stop, call) in &replacements {
-                        let replaced = self.replaced.entry(stop).or_default();
-                        if !replaced.contains(&(index, call)) {
-                            replaced.push((index, call));
-                        }
-                    }
                     let (change_id, way) = (change.id.clone(), way.as_slice().into());
-                    (
-                        first,
-                        Effect::Diverted(Diversion {
-                            change_id,
-                            bypassed: first..=last,
-                            replacements,
-                            way,
-                        }),
-                    )
+                    let diversion =
+                        Diversion { change_id, bypassed: first..=last, replacements, way };
+                    (first, Effect::Diverted(diversion))
                 });
                 spans.collect()
             }
             ChangeKind::Assign { .. } | ChangeKind::Release { .. } => Vec::new(),
         }
     }
+
+    fn note_replacements(&mut self, pattern: PatternIdx, replacements: &[(StopIdx, usize)]) {
+        for &(stop, call) in replacements {
+            let replaced = self.replaced.entry(stop).or_default();
+            if !replaced.contains(&(pattern, call)) {
+                replaced.push((pattern, call));
+            }
+        }
+    }
+}
+
+/// Each replacement stands for the bypassed stop in the same place of its list, or else the last.
+/// These are those whose stop is one of the calls in `span`, in the order of travel.
+fn replacements(
+    ids: &[String],
+    bypassed_ids: &[String],
+    span: &[usize],
+    calls: &[Call],
+    timetable: &Timetable,
+) -> Vec<(StopIdx, usize)> {
+    let paired = ids.iter().zip(bypassed_ids.iter().chain(bypassed_ids.last().into_iter().cycle()));
+    let found = paired.filter_map(|(id, instead_of)| {
+        let call = span.iter().find(|&&call| is_at(&calls[call], instead_of, timetable))?;
+        Some((timetable.stops.find(id)?, *call))
+    });
+    let mut found: Vec<_> = found.collect();
+    found.sort_by_key(|&(_, call)| call);
+    found
 }
 
 impl ServiceChange {
@@ -191,7 +198,6 @@ fn patterns_at(kind: &ChangeKind, timetable: &Timetable) -> BTreeSet<PatternIdx>
         return [].into();
     };
     let stops = stop_ids.iter().filter_map(|id| timetable.stops.find(id));
-    let family =
-        stops.flat_map(|stop| timetable.stops[stop].children.iter().copied().chain([stop]));
+    let family = stops.flat_map(|stop| timetable.with_children(stop));
     family.flat_map(|stop| &timetable.stops[stop].calls).map(|&(pattern, _)| pattern).collect()
 }

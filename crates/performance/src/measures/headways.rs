@@ -1,8 +1,7 @@
 //! The gaps between one route's vehicles at a stop, and what they cost riders in waiting.
 
-use timepoint_engine::attention::{BUNCHED_UNDER, GAPPED_FROM};
-
 use serde_json::Value;
+use timepoint_engine::attention::{BUNCHED_UNDER, GAPPED_FROM};
 use timepoint_timetable::UnixTime;
 
 use super::{Measure, RouteDay, decimal, mean, percent};

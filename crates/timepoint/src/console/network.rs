@@ -5,8 +5,8 @@ use std::sync::{Arc, Weak};
 
 use foldhash::HashSet;
 use serde_json::{Value, json};
-use timepoint_timetable::geometry::{Path, Plane, Position};
-use timepoint_timetable::{Stop, Timetable};
+use timepoint_timetable::geometry::Position;
+use timepoint_timetable::{StopIdx, Timetable};
 use tokio::sync::Mutex;
 use tokio::task::block_in_place;
 
@@ -34,7 +34,8 @@ fn collection(timetable: &Timetable) -> Value {
     let (mut lines, mut drawn) = (vec![Vec::new(); timetable.routes.len()], HashSet::default());
     for pattern in &timetable.patterns {
         if drawn.insert((pattern.route, Arc::as_ptr(&pattern.path))) {
-            lines[pattern.route.index()].push(simplified(&pattern.path));
+            let line = pattern.path.simplified(TOLERANCE_M).into_iter().map(rounded);
+            lines[pattern.route.index()].push(line.collect::<Vec<_>>());
         }
     }
     let routes = timetable.routes.iter().zip(lines).filter(|(_, lines)| !lines.is_empty());
@@ -44,14 +45,14 @@ fn collection(timetable: &Timetable) -> Value {
         });
         feature("MultiLineString", &json!(lines), &properties)
     });
-    let stops = timetable.stops.iter().filter_map(|stop| stop_feature(stop, timetable));
+    let stops = timetable.stops.indices().filter_map(|stop| stop_feature(stop, timetable));
     json!({"type": "FeatureCollection", "features": routes.chain(stops).collect::<Vec<_>>()})
 }
 
 /// A station has the routes of its platforms. A stop with none may yet serve in a detour.
-fn stop_feature(stop: &Stop, timetable: &Timetable) -> Option<Value> {
-    let platforms = stop.children.iter().map(|&child| &timetable.stops[child]);
-    let calls = platforms.chain([stop]).flat_map(|platform| &platform.calls);
+fn stop_feature(index: StopIdx, timetable: &Timetable) -> Option<Value> {
+    let stop = &timetable.stops[index];
+    let calls = timetable.with_children(index).flat_map(|it| &timetable.stops[it].calls);
     let routes: BTreeSet<&str> =
         calls.map(|&(pattern, _)| timetable.routes.id(timetable.patterns[pattern].route)).collect();
     let position = stop.position.filter(|_| stop.is_platform() || !routes.is_empty())?;
@@ -70,26 +71,4 @@ fn feature(kind: &str, coordinates: &Value, properties: &Value) -> Value {
 /// To about a metre.
 fn rounded(position: Position) -> [f64; 2] {
     [position.longitude, position.latitude].map(|degrees| (degrees * 1e5).round() / 1e5)
-}
-
-/// By the method of Douglas and Peucker.
-fn simplified(path: &Path) -> Vec<[f64; 2]> {
-    let points: Vec<Position> = path.points().map(|(position, _)| position).collect();
-    let (mut kept, mut spans) = (vec![rounded(points[0])], vec![(0, points.len() - 1)]);
-    while let Some((from, to)) = spans.pop() {
-        let plane = Plane::at(points[from], points[from].latitude);
-        let way = plane.locate(points[to]);
-        let offsets = (from + 1..to).map(|between| {
-            let point = plane.locate(points[between]);
-            let share = (point.dot(way) / way.dot(way).max(f64::EPSILON)).clamp(0.0, 1.0);
-            (between, (point - way * share).length())
-        });
-        match offsets.max_by(|a, b| a.1.total_cmp(&b.1)) {
-            Some((furthest, offset_m)) if offset_m > TOLERANCE_M => {
-                spans.extend([(furthest, to), (from, furthest)]);
-            }
-            _ => kept.push(rounded(points[to])),
-        }
-    }
-    kept
 }

@@ -2,6 +2,7 @@
 
 mod attention;
 mod change_alert;
+mod change_checks;
 pub mod changes;
 mod fleet;
 pub mod implied_changes;

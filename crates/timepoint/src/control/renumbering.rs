@@ -98,7 +98,7 @@ fn new_ids(
 ) -> Option<Document> {
     let named = change.trip_on(date, old).filter(|it| old.runs_on(it.trip, date))?;
     let heir_of = |dated| FormerTrip::new(dated, old).counterpart_in(new, |_| true);
-    let as_timetabled = |trip| DatedTrip { trip, date, start: old.trips[trip].start };
+    let as_timetabled = |trip| old.as_timetabled(trip, date);
     let heir = if old.schedule(named).is_copy() {
         DatedTrip { start: named.start, ..heir_of(as_timetabled(named.trip))? }
     } else {

@@ -31,7 +31,7 @@ pub async fn shapes(call: Call) -> Reply {
         let pattern = &timetable.patterns[trip.pattern];
         let [from, to] =
             [pattern.first(), pattern.last()].map(|call| &*timetable.stops[call.stop].name);
-        let name = trip.headsign.as_deref().unwrap_or(to);
+        let name = timetable.headsign(trip);
         json!({"shape_id": id, "shape_name": name, "shape_desc": null, "shape_from": from, "shape_to": to})
     })
 }

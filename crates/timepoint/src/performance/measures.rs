@@ -77,6 +77,8 @@ fn csv<M: Measure>(rows: &[Value]) -> csv::Result<Vec<u8>> {
 
 fn with_platforms(stop_id: &str, timetable: &Timetable) -> Vec<String> {
     let stops = &timetable.stops;
-    let platforms = stops.find(stop_id).into_iter().flat_map(|stop| &stops[stop].children);
-    platforms.map(|&stop| stops.id(stop)).chain([stop_id]).map(String::from).collect()
+    match stops.find(stop_id) {
+        Some(stop) => timetable.with_children(stop).map(|it| stops.id(it).into()).collect(),
+        None => vec![stop_id.into()],
+    }
 }

@@ -62,6 +62,29 @@ impl Path {
         self.points.iter().copied().zip(self.along_m.iter().copied())
     }
 
+    /// Its points, without those that a line within `tolerance_m` of it can do without. The method
+    /// is Douglas and Peucker's.
+    pub fn simplified(&self, tolerance_m: f64) -> Vec<Position> {
+        let points = &self.points;
+        let (mut kept, mut spans) = (vec![points[0]], vec![(0, points.len() - 1)]);
+        while let Some((from, to)) = spans.pop() {
+            let plane = Plane::at(points[from], points[from].latitude);
+            let way = plane.locate(points[to]);
+            let offsets = (from + 1..to).map(|between| {
+                let point = plane.locate(points[between]);
+                let share = (point.dot(way) / way.dot(way).max(f64::EPSILON)).clamp(0.0, 1.0);
+                (between, (point - way * share).length())
+            });
+            match offsets.max_by(|a, b| a.1.total_cmp(&b.1)) {
+                Some((furthest, offset_m)) if offset_m > tolerance_m => {
+                    spans.extend([(furthest, to), (from, furthest)]);
+                }
+                _ => kept.push(points[to]),
+            }
+        }
+        kept
+    }
+
     /// The position and the direction of travel at a distance along the path.
     pub fn at(&self, along_m: f64) -> (Position, Vector) {
         let segment = self.segment_at(along_m);

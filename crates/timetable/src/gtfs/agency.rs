@@ -44,13 +44,7 @@ pub fn read_version(
     files: &mut Files<'_>,
     problems: &mut Problems,
 ) -> Result<Option<String>, LoadError> {
-    let table = match files.optional("feed_info.txt", &["feed_version"]) {
-        Ok(Some(table)) => table,
-        Ok(None) | Err(LoadError::Table(crate::table::TableError::NoColumn { .. })) => {
-            return Ok(None);
-        }
-        Err(error) => return Err(error),
-    };
+    let Some(table) = files.if_it_has("feed_info.txt", "feed_version")? else { return Ok(None) };
     let column = table.column("feed_version");
     let mut version = None;
     problems.each_row(table, |row, _| {

@@ -1,16 +1,12 @@
-//! Finds a feed's files in its zip, and makes a zip of a folder.
+//! Finds a feed's files in its zip.
 
-use std::fs::{self, File};
-use std::io::{self, Cursor, Read};
-use std::path::{Path, PathBuf};
+use std::io::{self, Read};
 
-use bytes::Bytes;
-use zip::write::SimpleFileOptions;
-use zip::{ZipArchive, ZipWriter};
+use zip::ZipArchive;
 
 use super::{LoadError, runs};
 use crate::Archive;
-use crate::table::{Encoding, Table};
+use crate::table::{Encoding, Table, TableError};
 
 /// Several times the largest `stop_times.txt` of a national feed.
 const FILE_LIMIT_BYTES: u64 = 16 << 30;
@@ -21,12 +17,6 @@ const HARMLESS_BYTES: u64 = 16 << 20;
 /// The two files that are most of a feed, and several times their rows in a country's.
 const LONG_FILES: [&str; 2] = ["stop_times.txt", "shapes.txt"];
 const LONG_ROWS_LIMIT: u64 = 200_000_000;
-/// The files that the GTFS reference defines, and Prague's two.
-const TABLES: &str = "agency areas attributions booking_rules calendar calendar_dates \
-    fare_attributes fare_leg_join_rules fare_leg_rules fare_media fare_products fare_rules \
-    fare_transfer_rules feed_info frequencies levels location_group_stops location_groups networks \
-    pathways rider_categories route_networks routes shapes stop_areas stop_times stops timeframes \
-    transfers translations trips route_stops route_sub_agencies";
 
 #[derive(Clone, Copy, Default)]
 pub struct LoadOptions<'a> {
@@ -42,43 +32,7 @@ pub struct LoadOptions<'a> {
 /// Told a file's name, the bytes read of it and its size, as reading goes on.
 pub type Progress<'a> = &'a dyn Fn(&str, u64, u64);
 
-/// Packs named files into a zip. The same files always give the same bytes.
-pub fn zip_files<'a>(files: impl IntoIterator<Item = (&'a str, impl Read)>) -> io::Result<Bytes> {
-    let mut zip = ZipWriter::new(Cursor::new(Vec::new())).set_auto_large_file();
-    for (name, mut content) in files {
-        let options = SimpleFileOptions::default().compression_level(Some(1));
-        zip.start_file(name, options)?;
-        io::copy(&mut content, &mut zip)?;
-    }
-    Ok(zip.finish()?.into_inner().into())
-}
-
-/// The files of a folder that belong to a feed. Whatever else lies there is not to be published.
-pub fn tables_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let mut paths =
-        fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-    paths.retain(|path| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        let is_table = name
-            .strip_suffix(".txt")
-            .is_some_and(|stem| TABLES.split(' ').any(|table| table == stem));
-        is_table || name == "locations.geojson" || name == runs::FILE
-    });
-    paths.sort();
-    Ok(paths)
-}
-
-pub fn zip_folder(folder: &Path) -> io::Result<Bytes> {
-    let paths = tables_in(folder)?;
-    let files = paths.iter().map(|path| {
-        let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
-        check_size(name, path.metadata()?.len()).map_err(io::Error::other)?;
-        Ok((name, File::open(path)?))
-    });
-    zip_files(files.collect::<io::Result<Vec<_>>>()?)
-}
-
-fn check_size(name: &str, size: u64) -> Result<(), LoadError> {
+pub(super) fn check_size(name: &str, size: u64) -> Result<(), LoadError> {
     if size > FILE_LIMIT_BYTES {
         let limit = FILE_LIMIT_BYTES >> 30;
         return Err(LoadError::PastLimit(format!("{name} is larger than {limit} GiB")));
@@ -110,6 +64,18 @@ impl<'a> Files<'a> {
         columns: &[&'static str],
     ) -> Result<Table<'_>, LoadError> {
         self.optional(name, columns)?.ok_or(LoadError::MissingFile(name))
+    }
+
+    /// One that lacks its `key` column counts as absent.
+    pub fn if_it_has(
+        &mut self,
+        name: &'static str,
+        key: &'static str,
+    ) -> Result<Option<Table<'_>>, LoadError> {
+        match self.optional(name, &[key]) {
+            Err(LoadError::Table(TableError::NoColumn { .. })) => Ok(None),
+            table => table,
+        }
     }
 
     pub fn optional(

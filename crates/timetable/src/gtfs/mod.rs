@@ -9,6 +9,7 @@ mod files;
 mod frequencies;
 mod licences;
 mod lists;
+mod packing;
 mod patterns;
 mod problems;
 mod routes;
@@ -25,8 +26,9 @@ mod values;
 
 use bytes::Bytes;
 use files::Files;
-pub use files::{LoadOptions, tables_in, zip_files, zip_folder};
+pub use files::LoadOptions;
 use foldhash::HashMap;
+pub use packing::{tables_in, zip_files, zip_folder};
 pub use problems::{LoadError, Problem, Problems};
 pub use runs::FILE as RUNS_FILE;
 pub use sheet::Sheet;

@@ -14,7 +14,6 @@ use super::stop_time_rows::{CallKey, StopTime, StopTimeRows};
 use super::stop_times;
 use super::timings::{self, BadTrip};
 use super::trips::{self, Draft, Drafts};
-
 use crate::geometry::{Path, Position, place_stops};
 use crate::{
     BlockIdx, ById, Call, CallStyle, CallTimes, Pattern, PatternIdx, RouteIdx, ServiceTime,

@@ -14,7 +14,6 @@ const MESSAGE_BYTES: usize = 500;
 pub enum LoadError {
     #[error("it is not a readable zip archive: {0}")]
     NotZip(zip::result::ZipError),
-
     #[error("{0} is missing")]
     MissingFile(&'static str),
     #[error("it holds several feeds, in {0}")]

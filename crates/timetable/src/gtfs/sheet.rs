@@ -5,7 +5,6 @@ use std::sync::OnceLock;
 use super::lists::{ListIdx, Lists};
 use super::{Files, LoadError, LoadOptions};
 use crate::Archive;
-use crate::table::TableError;
 
 #[derive(Debug, Default)]
 pub struct Sheet {
@@ -42,13 +41,7 @@ impl Sheet {
         options: LoadOptions<'_>,
     ) -> Result<Self, LoadError> {
         let mut files = Files::open(zip, options)?;
-        let mut table = match files.optional(file, &[key]) {
-            Ok(Some(table)) => table,
-            Ok(None) | Err(LoadError::Table(TableError::NoColumn { .. })) => {
-                return Ok(Self::default());
-            }
-            Err(error) => return Err(error),
-        };
+        let Some(mut table) = files.if_it_has(file, key)? else { return Ok(Self::default()) };
         let header = table.header().to_vec();
         let mut columns: Vec<_> = header.iter().map(|_| Cells::default()).collect();
         let mut row_count = 0;

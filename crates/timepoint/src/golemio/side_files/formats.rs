@@ -1,28 +1,18 @@
-//! Reads the files that Prague keeps beside its timetable, and again whenever one changes. The runs
-//! file is not among these: it is part of the timetable.
-
-use std::collections::BTreeMap;
-use std::path::Path;
-use std::sync::Arc;
-use std::time::Duration;
+//! What each of Prague's side files says.
 
 use anyhow::Context;
-use bytes::Bytes;
-use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use timepoint_timetable::table::{Column, Encoding, Row, Table};
 use timepoint_timetable::{Route, gtfs};
 use timepoint_views::golemio::side_data::{DirectionRule, NotPublic, SideData};
 
-use crate::cli::ReadingOptions;
+use super::Files;
 use crate::fields::{self, Document, Extent};
-use crate::files::{self, glance, read_if_there};
-use crate::outage::Outage;
-use crate::registry::Edit;
+use crate::files;
 use crate::registry::kinds::{self, VEHICLE};
-use crate::server::{Hub, Server};
 
+pub const NAMES: [&str; 5] = [CIS_STOPS, DESCRIPTORS, TRACK_CIRCUITS, DIRECTIONS, NOT_PUBLIC];
 const CIS_STOPS: &str = "Stops.Min.json";
 const DESCRIPTORS: &str = "vehicles.json";
 const TRACK_CIRCUITS: &str = "metro_tracks.csv";
@@ -32,65 +22,21 @@ const NOT_PUBLIC: &str = "not_public_vehicles.json";
 const ARROWS: [&str; 8] =
     ["top", "top-right", "right", "bottom-right", "bottom", "bottom-left", "left", "top-left"];
 
-/// The files as they were read, and what they say.
-#[derive(Default)]
-pub struct SideFiles {
-    pub files: Files,
-    pub data: SideData,
-}
-
-pub type Files = BTreeMap<&'static str, Bytes>;
-
-impl SideFiles {
-    pub const NAMES: [&str; 5] = [CIS_STOPS, DESCRIPTORS, TRACK_CIRCUITS, DIRECTIONS, NOT_PUBLIC];
-
-    pub fn read(files: Files, encoding: Option<&'static Encoding>) -> anyhow::Result<Self> {
-        Ok(Self { data: Folder { files: &files, encoding }.side_data()?, files })
-    }
-}
-
-/// A file that cannot be read stops a start. Later, it leaves the last good ones in use.
-pub async fn follow(reading: &ReadingOptions, server: &mut Server) -> anyhow::Result<()> {
-    let Some(path) = reading.side_files.clone() else { return Ok(()) };
-    let (encoding, hub) = (reading.text.encoding, server.hub.clone());
-    let stamp = |path: &Path| SideFiles::NAMES.map(|name| glance(&path.join(name)));
-    let (mut known, mut outage) = (stamp(&path), Outage::default());
-    load(&path, encoding, &hub).await.context("cannot read the side files")?;
-    server.spawn(async move {
-        loop {
-            tokio::time::sleep(Duration::from_secs(2)).await;
-            if std::mem::replace(&mut known, stamp(&path)) != known {
-                outage.note("read the side files", load(&path, encoding, &hub).await);
-            }
-        }
-    });
-    Ok(())
-}
-
-async fn load(path: &Path, encoding: Option<&'static Encoding>, hub: &Hub) -> anyhow::Result<()> {
-    let (side, vehicles) = tokio::task::block_in_place(|| {
-        let mut files = Files::new();
-        for name in SideFiles::NAMES {
-            files.extend(read_if_there(&path.join(name))?.map(|bytes| (name, bytes)));
-        }
-        let vehicles = Folder { files: &files, encoding }.descriptors()?;
-        anyhow::Ok((SideFiles::read(files, encoding)?, vehicles))
-    })?;
-    hub.front.side.store(Arc::new(side));
-    let describe = |edit: &mut Edit| {
-        vehicles.into_iter().try_for_each(|(id, vehicle)| edit.describe_vehicle(&id, vehicle))
-    };
-    Ok(hub.registrar.edit(Timestamp::now(), describe).await?)
-}
-
-struct Folder<'a> {
-    files: &'a Files,
-    encoding: Option<&'static Encoding>,
+pub struct Folder<'a> {
+    pub files: &'a Files,
+    pub encoding: Option<&'static Encoding>,
 }
 
 impl Folder<'_> {
-    fn side_data(&self) -> anyhow::Result<SideData> {
+    pub fn side_data(&self) -> anyhow::Result<SideData> {
         let mut side = SideData { not_public: self.not_public()?, ..SideData::default() };
+        self.add_cis_stops(&mut side)?;
+        self.add_track_circuits(&mut side)?;
+        self.add_directions(&mut side)?;
+        Ok(side)
+    }
+
+    fn add_cis_stops(&self, side: &mut SideData) -> anyhow::Result<()> {
         let groups = self.json::<CisList>(CIS_STOPS)?.stop_groups;
         let mut left = 0;
         for group in &groups {
@@ -111,6 +57,10 @@ impl Folder<'_> {
                 "{CIS_STOPS}: {left} groups lack a cis number or stops, and are left out"
             );
         }
+        Ok(())
+    }
+
+    fn add_track_circuits(&self, side: &mut SideData) -> anyhow::Result<()> {
         self.each_row(
             TRACK_CIRCUITS,
             ["line", "track_section", "gps_lat", "gps_lon"],
@@ -122,7 +72,10 @@ impl Folder<'_> {
                 );
                 Ok(())
             },
-        )?;
+        )
+    }
+
+    fn add_directions(&self, side: &mut SideData) -> anyhow::Result<()> {
         let mut rules = Vec::new();
         self.each_row(
             DIRECTIONS,
@@ -146,11 +99,11 @@ impl Folder<'_> {
         for (_, stop, rule) in rules {
             side.directions.entry(stop).or_default().push(rule);
         }
-        Ok(side)
+        Ok(())
     }
 
     /// Each becomes a vehicle of the registry, under the id that Prague's inputs give it.
-    fn descriptors(&self) -> anyhow::Result<Vec<(String, Document)>> {
+    pub fn descriptors(&self) -> anyhow::Result<Vec<(String, Document)>> {
         let listed = self.json::<Vec<Value>>(DESCRIPTORS)?;
         let vehicles = listed.iter().filter_map(|it| {
             let route_type = match it["traction"].as_str()?.trim().to_lowercase().as_str() {

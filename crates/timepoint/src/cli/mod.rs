@@ -1,6 +1,10 @@
 //! The command line. Each option is also a `TIMEPOINT_*` variable and a key of the settings file.
 
-use std::net::{IpAddr, SocketAddr};
+mod settings_file;
+mod values;
+mod variables;
+
+use std::net::SocketAddr;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
@@ -8,13 +12,13 @@ use clap::builder::{BoolishValueParser, NonEmptyStringValueParser, PossibleValue
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, value_parser};
 use ipnet::IpNet;
 use timepoint_timetable::table::Encoding;
+use values::{address, encoding, folder, network};
 
 use crate::access::Role;
 use crate::console::Streets;
 use crate::inputs::contract;
 use crate::logging;
 use crate::server::StartTime;
-use crate::settings_file;
 use crate::timetables::Source;
 
 /// A real-time server for public transit: a GTFS timetable and GPS in; predictions, GTFS-Realtime
@@ -363,65 +367,13 @@ pub fn completions(shell: clap_complete::Shell) -> Vec<u8> {
 }
 
 pub fn parse() -> anyhow::Result<Command> {
-    let mut command = Cli::command().mut_subcommands(|subcommand| {
-        subcommand.mut_args(|arg| match arg.get_long() {
-            Some(long) => {
-                let variable = format!("TIMEPOINT_{}", long.to_uppercase().replace('-', "_"));
-                arg.env(variable).hide_env_values(true)
-            }
-            None => arg,
-        })
-    });
-    check_variables(&command)?;
+    let mut command = variables::attach(Cli::command())?;
     let lenient = command.clone().ignore_errors(true).try_get_matches().unwrap_or_default();
     if let Ok(Some(path)) = lenient.try_get_one::<PathBuf>("config") {
         command = settings_file::apply(path, command)?;
     }
-    Ok(Cli::from_arg_matches(
-        &command.try_get_matches().unwrap_or_else(|error| logging::exit_with(&error)),
-    )?
-    .command)
-}
-
-/// Only a near miss is an error: Kubernetes and people's scripts set variables with our prefix too.
-fn check_variables(command: &clap::Command) -> anyhow::Result<()> {
-    let options = command.get_subcommands().chain([command]).flat_map(clap::Command::get_arguments);
-    let variables = options.filter_map(|arg| arg.get_env()?.to_str()?.strip_prefix("TIMEPOINT_"));
-    let known: Vec<_> = variables.chain(["LOG"]).collect();
-    for (variable, _) in std::env::vars_os() {
-        if let Some(name) = variable.to_str().and_then(|it| it.strip_prefix("TIMEPOINT_"))
-            && let Some(meant) =
-                settings_file::likeliest(&name.to_uppercase(), known.iter().copied())
-        {
-            anyhow::ensure!(
-                name == meant,
-                "there is no setting called TIMEPOINT_{name} (is it TIMEPOINT_{meant}?)"
-            );
-        }
-    }
-    Ok(())
-}
-
-fn address(text: &str) -> Result<SocketAddr, &'static str> {
-    let found = std::net::ToSocketAddrs::to_socket_addrs(text).ok();
-    let address = found.and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
-    address.ok_or("expected an address and a port, such as 127.0.0.1:8000")
-}
-
-fn network(text: &str) -> Result<IpNet, &'static str> {
-    let one = || text.trim().parse::<IpAddr>().map(IpNet::from);
-    text.trim()
-        .parse()
-        .or_else(|_| one())
-        .map_err(|_| "expected an address, or a network such as 10.0.0.0/8")
-}
-
-fn folder(path: &str) -> Result<PathBuf, &'static str> {
-    Some(PathBuf::from(path)).filter(|path| path.is_dir()).ok_or("there is no such folder")
-}
-
-fn encoding(name: &str) -> Result<&'static Encoding, &'static str> {
-    Encoding::for_label(name.as_bytes()).ok_or("expected an encoding such as windows-1252")
+    let matches = command.try_get_matches().unwrap_or_else(|error| logging::exit_with(&error));
+    Ok(Cli::from_arg_matches(&matches)?.command)
 }
 
 #[cfg(test)]
