@@ -37,8 +37,10 @@ interface PlannedTrip {
 const COPY_MARK = /~(\d\d)(\d\d)\d\d$/;
 
 /** When an added trip starts. */
-export function startOfCopy(tripId = ""): string | undefined {
-  return COPY_MARK.exec(tripId)?.slice(1).join(":");
+export function startOfCopy(tripId?: string): string | undefined {
+  return COPY_MARK.exec(tripId ?? "")
+    ?.slice(1)
+    .join(":");
 }
 
 export function usePlannedTrip(tripId?: string): PlannedTrip | undefined {

@@ -60,7 +60,8 @@ export async function undoChange({ id }: Change): Promise<void> {
 }
 
 /** Such as `the 08:11 to West on route 1`. One that the timetable lacks goes by its id. */
-function useTripName(tripId?: string, start = startOfCopy(tripId)): string {
+function useTripName({ trip_id: tripId, start_time }: Change): string {
+  const start = start_time ?? startOfCopy(tripId);
   const [{ stops, routes }, planned] = [useNetwork(), usePlannedTrip(tripId)];
   const [first, last] = [planned?.stop_times[0], planned?.stop_times.at(-1)];
   if (!planned || !first || !last) {
@@ -73,7 +74,7 @@ function useTripName(tripId?: string, start = startOfCopy(tripId)): string {
 
 export function ChangeInWords({ change }: { change: Change }): VNode {
   const { stops, routes } = useNetwork();
-  const trip = useTripName(change.trip_id, change.start_time);
+  const trip = useTripName(change);
   const named = (ids?: (string | undefined)[]): string =>
     ids?.map((id = "") => stops.get(id)?.name ?? id).join(", ") ?? "";
   const route = `route ${routes.get(change.route_id ?? "")?.name ?? change.route_id}`;
