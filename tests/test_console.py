@@ -285,7 +285,8 @@ def test_an_open_console_takes_up_a_new_timetable(agency, gtfs, visit):
     files["stops.txt"] = [it.replace("Stop D", "Harbour") for it in files["stops.txt"]]
     tiny_feed.write(gtfs, files)
     agency.api("POST", "timetable/reload/")
-    eventually(lambda: page.clock.fast_forward("01:01") or heading(page, "Harbour").count())
+    # A step of a minute would time out each request that is on its way.
+    eventually(lambda: page.clock.fast_forward("00:02") or heading(page, "Harbour").count())
 
 
 def test_markup_stays_text_on_every_page(start, visit, tmp_path):
