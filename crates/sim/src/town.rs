@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::ops::Range;
 
 use bytes::Bytes;
 use fastrand::Rng;
@@ -67,6 +68,13 @@ impl Town {
 
     /// Its GTFS feed.
     pub fn zip(&self) -> std::io::Result<Bytes> {
+        self.zip_around_noon(DAY_SECS as i32)
+    }
+
+    /// A smaller feed, whose trips start within a span of this length.
+    pub fn zip_around_noon(&self, span_secs: i32) -> std::io::Result<Bytes> {
+        let noon = DAY_SECS as i32 / 2;
+        let span = noon - span_secs / 2..noon + span_secs / 2;
         let mut files = Files::default();
         let (zone, start, end) = (&self.zone, self.today.plus_days(-7), self.today.plus_days(3653));
         files.add(AGENCY, format_args!("town,Town Transit,https://example.org,{zone},en"));
@@ -79,7 +87,8 @@ impl Town {
             let centre =
                 CENTRE.moved(Vector { east: column * DISTRICT_M, north: row * DISTRICT_M });
             let suffix = if number == 0 { String::new() } else { format!("-{number}") };
-            District { centre, suffix, rng: rng.fork(), files: &mut files }.write();
+            District { centre, suffix, span: span.clone(), rng: rng.fork(), files: &mut files }
+                .write();
         }
         zip_files(files.0.iter().map(|(name, text)| (*name, text.as_bytes())))
     }
@@ -119,6 +128,8 @@ struct District<'a> {
     centre: Position,
     /// Makes its ids differ from other districts'.
     suffix: String,
+    /// The seconds of the day in which its buses set out.
+    span: Range<i32>,
     rng: Rng,
     files: &'a mut Files,
 }
@@ -205,9 +216,8 @@ impl District<'_> {
     fn write_trips(&mut self, route: &str, ways: &[Way]) {
         let cycle_secs: i32 = ways.iter().map(|way| way.secs + LEAST_LAYOVER_SECS).sum();
         let buses = (cycle_secs + HEADWAY_SECS - 1) / HEADWAY_SECS;
-        let first = 60 * self.rng.i32(0..HEADWAY_SECS / 60);
-        for (round, mut start) in (0..).zip((first..DAY_SECS as i32).step_by(HEADWAY_SECS as usize))
-        {
+        let first = self.span.start + 60 * self.rng.i32(0..HEADWAY_SECS / 60);
+        for (round, mut start) in (0..).zip((first..self.span.end).step_by(HEADWAY_SECS as usize)) {
             for (direction, Way { shape_id, headsign, calls, secs }) in ways.iter().enumerate() {
                 let trip = format!("{shape_id}-{:02}{:02}", start / 3600, start / 60 % 60);
                 let block = format!("{route}-bus{}", round % buses + 1);

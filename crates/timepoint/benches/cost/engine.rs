@@ -9,18 +9,19 @@ use timepoint_views::alerts::Alerts;
 use timepoint_views::gtfs_realtime::{FeedKind, FeedWriter, Format};
 
 use crate::network::Network;
-use crate::row;
+use crate::table::row;
 
-/// Long enough for trips to end and others to begin.
-const SECONDS: usize = 900;
+const FIXES: usize = 500_000;
+/// The longer is enough for trips to end and others to begin.
+const SECONDS: (usize, usize) = (60, 900);
 
 pub fn measure(network: &Network) -> anyhow::Result<()> {
     let (tracking_us, building_ms) = drive(network, |_| {})?;
-    row("engine: a fix, tracked and predicted", tracking_us, "µs");
+    row("The engine alone: a fix, tracked and predicted", tracking_us, "µs");
     // The whole fleet starts unknown and under way, which is the most that there is to search.
     let (searching_us, _) = drive(network, |report| report.hints = Hints::default())?;
-    row("engine: a fix with no hints, while searching for its trip", searching_us, "µs");
-    row("building trip_updates.pb, once a second", building_ms, "ms");
+    row("The engine alone: a fix with no hints, while searching", searching_us, "µs");
+    row("Building `trip_updates.pb`, once a second", building_ms, "ms");
     Ok(())
 }
 
@@ -31,7 +32,8 @@ fn drive(network: &Network, alter: impl Fn(&mut Report)) -> anyhow::Result<(f64,
     let (mut fixes, mut tracking, mut building) = (0, Duration::ZERO, Duration::ZERO);
     // Holding the last snapshot, as a server's readers do, makes the engine copy what it changes.
     let mut published = engine.snapshot().clone();
-    for (now, mut reports) in network.seconds().take(SECONDS) {
+    let seconds = network.secs_for(FIXES, SECONDS.0, SECONDS.1);
+    for (now, mut reports) in network.seconds().take(seconds) {
         reports.iter_mut().for_each(&alter);
         let started = ThreadTime::now();
         engine.tick(now);
@@ -47,5 +49,5 @@ fn drive(network: &Network, alter: impl Fn(&mut Report)) -> anyhow::Result<(f64,
         black_box(writer.write(&published, &Alerts::default(), now));
         building += started.elapsed();
     }
-    Ok((tracking.as_secs_f64() * 1e6 / fixes as f64, building.as_secs_f64() * 1e3 / SECONDS as f64))
+    Ok((tracking.as_secs_f64() * 1e6 / fixes as f64, building.as_secs_f64() * 1e3 / seconds as f64))
 }

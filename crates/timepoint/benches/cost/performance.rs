@@ -4,18 +4,16 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
-use timepoint::inputs::json;
 use timepoint_engine::{Errors, Snapshot, Tally};
 use timepoint_performance::{Archive, Filing, Scores};
 use timepoint_sim::past_runs;
 use timepoint_store::{Facts, Store};
 use timepoint_timetable::{DAY_SECS, ServiceDate, UnixTime};
 
-use crate::binary::{Server, TOKEN};
 use crate::network::Network;
-use crate::row;
+use crate::rig::{Server, TOKEN, batch};
+use crate::table::row;
 
-const CPU: &str = "process_cpu_seconds";
 const DAYS: i32 = 31;
 const MEASURES: [&str; 5] =
     ["punctuality", "headways", "running-times", "service-delivered", "prediction-accuracy"];
@@ -33,13 +31,11 @@ pub async fn measure(network: &Network) -> anyhow::Result<()> {
     let today = ServiceDate::at(now, &network.timetable.zone);
     let first = today.plus_days(1 - DAYS);
     let visits = record(network, folder.path(), first.through(today), now).await?;
-    row("stop visits in a month", visits as f64 / 1e6, "million");
+    row("Stop visits in a month", visits as f64 / 1e6, "million");
 
     // The clock is ahead of the fleet, which sends its seconds faster than they pass.
     let server = Server::start(network, folder.path(), now + 2 * WARM_UP_SECS as i64)?;
-    let mut seconds = network.seconds_from(now).map(|(_, reports)| {
-        reports.iter().map(json::write).collect::<serde_json::Value>().to_string()
-    });
+    let mut seconds = network.seconds_from(now).map(|(_, reports)| batch(&reports));
     for body in seconds.by_ref().take(WARM_UP_SECS) {
         server.telemetry(body).send().await?.error_for_status()?;
     }
@@ -51,10 +47,8 @@ pub async fn measure(network: &Network) -> anyhow::Result<()> {
     }
     for (name, mut waits) in [("alone", quiet), ("during those reports", busy)] {
         waits.sort();
-        for (rank, place) in [("median", waits.len() / 2), ("longest", waits.len() - 1)] {
-            let work = format!("{rank} wait for positions, {name}");
-            row(&work, waits[place].as_secs_f64() * 1e3, "ms");
-        }
+        let work = format!("The median wait to post positions, {name}");
+        row(&work, waits[waits.len() / 2].as_secs_f64() * 1e3, "ms");
     }
     Ok(())
 }
@@ -104,8 +98,8 @@ async fn send(
 }
 
 async fn ask(server: &Server, from: ServiceDate) -> anyhow::Result<()> {
+    let mut longest = Duration::ZERO;
     for name in MEASURES {
-        let (mut longest, cpu_secs) = (Duration::ZERO, server.metric(CPU).await?);
         for by in GROUPINGS {
             let url = format!("{}/api/reports/{name}/?from={from}&by={by}", server.url);
             let started = Instant::now();
@@ -116,9 +110,7 @@ async fn ask(server: &Server, from: ServiceDate) -> anyhow::Result<()> {
             let rows: Vec<serde_json::Value> = serde_json::from_slice(&body)?;
             ensure!(by != "date" || rows.len() >= DAYS as usize, "{name} lacks some days");
         }
-        let cpu_secs = (server.metric(CPU).await? - cpu_secs) / GROUPINGS.len() as f64;
-        row(&format!("a month's {name}"), cpu_secs * 1e3, "ms");
-        row(&format!("a month's {name} at worst, by the clock"), longest.as_secs_f64() * 1e3, "ms");
     }
+    row("The slowest of a month's reports, by the clock", longest.as_secs_f64() * 1e3, "ms");
     Ok(())
 }

@@ -9,15 +9,14 @@ use timepoint_engine::{Engine, Outcome, Reason, Report};
 use timepoint_store::{Facts, Store};
 use timepoint_timetable::{DAY_SECS, UnixTime};
 
-use crate::binary::Server;
-use crate::network::Network;
-use crate::row;
+use crate::network::{FIX_EVERY_SECS, Network};
+use crate::rig::Server;
+use crate::table::row;
 
 /// Three filings of the journal, and nearly a fourth, which leaves a restart the most to read.
 const MEASURED_SECS: i64 = 1190;
 /// To make the day before quickly, the engine sees one fix in this many. All are stored.
 const THINNED: i64 = 6;
-const FIX_EVERY_SECS: i64 = 5;
 
 pub async fn measure(network: &Network, with_history: bool) -> anyhow::Result<()> {
     let folder = tempfile::tempdir()?;
@@ -27,7 +26,7 @@ pub async fn measure(network: &Network, with_history: bool) -> anyhow::Result<()
     let history_secs = if with_history { DAY_SECS } else { 0 };
     let mut seconds = network.seconds_from(network.start - history_secs);
     for (now, reports) in seconds.by_ref().take(history_secs as usize) {
-        recorder.take(&reports, now, now.0 / FIX_EVERY_SECS % THINNED == 0)?;
+        recorder.take(&reports, now, now.0 / FIX_EVERY_SECS as i64 % THINNED == 0)?;
         if now.0 % 60 == 59 {
             recorder.commit(now).await?;
         }
@@ -40,7 +39,7 @@ pub async fn measure(network: &Network, with_history: bool) -> anyhow::Result<()
         spent += started.elapsed();
     }
     row(
-        "storing a report, with its runs and stop visits",
+        "Storing alone: a report, with its runs and stop visits",
         spent.as_secs_f64() * 1e6 / (recorder.reports - earlier) as f64,
         "µs",
     );
@@ -49,23 +48,27 @@ pub async fn measure(network: &Network, with_history: bool) -> anyhow::Result<()
         return Ok(());
     }
 
-    let bytes: u64 = std::fs::read_dir(folder.path())?
-        .flatten()
-        .flat_map(|file| file.metadata())
-        .map(|file| file.len())
-        .sum();
-    row("disk for each report of a day", bytes as f64 / recorder.reports as f64, "bytes");
-    let (started, now) = (Instant::now(), network.start + MEASURED_SECS);
+    let bytes = bytes_in(folder.path())?;
+    row("Disk for each report of a day", bytes as f64 / recorder.reports as f64, "bytes");
+    let now = network.start + MEASURED_SECS;
     let server = Server::start(network, folder.path(), now)?;
     let name =
-        format!("a restart after {} million reports, by the clock", recorder.reports / 1_000_000);
-    row(&name, started.elapsed().as_secs_f64(), "s");
+        format!("A restart after {} million reports, by the clock", recorder.reports / 1_000_000);
+    row(&name, server.starting.as_secs_f64(), "s");
     let live = recorder.engine.snapshot().vehicles(now).count() as f64;
     ensure!(
         server.metric("timepoint_live_vehicles").await? >= live * 0.99,
         "vehicles were not brought back"
     );
     Ok(())
+}
+
+pub fn bytes_in(folder: &Path) -> std::io::Result<u64> {
+    Ok(std::fs::read_dir(folder)?
+        .flatten()
+        .flat_map(|file| file.metadata())
+        .map(|it| it.len())
+        .sum())
 }
 
 /// Does what a server's engine thread does with reports that nobody waits for.
