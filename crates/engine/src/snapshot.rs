@@ -27,17 +27,18 @@ pub struct Snapshot {
     /// In the order of the key beside each, which spares a search from following every pointer.
     pub(crate) trips_by_pattern: VectorSync<Vec<(DatedTrip, Arc<LiveTrip>)>>,
     /// By vehicle, for as long as the driver's run is live.
-    pub(crate) drivers: HashTrieMapSync<Arc<str>, Arc<str>>,
+    pub(crate) drivers: ByVehicle<Arc<str>>,
     /// By vehicle: the driver whose run the system ended, and when.
-    pub(crate) lapsed: HashTrieMapSync<Arc<str>, (Arc<str>, UnixTime)>,
+    pub(crate) lapsed: ByVehicle<(Arc<str>, UnixTime)>,
     /// Each vehicle's place in `vehicles`.
-    pub(crate) slots: HashTrieMapSync<Arc<str>, usize>,
+    pub(crate) slots: ByVehicle<usize>,
     pub descriptions: Descriptions,
     pub changes: Arc<Changes>,
     pub(crate) bypasses: Bypasses,
 }
 
-pub type Descriptions = HashTrieMapSync<Arc<str>, Description>;
+type ByVehicle<T> = HashTrieMapSync<Arc<str>, T, foldhash::fast::RandomState>;
+pub type Descriptions = ByVehicle<Description>;
 
 /// What riders are told of a vehicle.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -61,10 +62,10 @@ impl Snapshot {
             vehicles: VectorSync::new_sync(),
             runs: VectorSync::new_sync(),
             trips_by_pattern,
-            drivers: HashTrieMapSync::new_sync(),
-            lapsed: HashTrieMapSync::new_sync(),
-            slots: HashTrieMapSync::new_sync(),
-            descriptions: Descriptions::new_sync(),
+            drivers: ByVehicle::default(),
+            lapsed: ByVehicle::default(),
+            slots: ByVehicle::default(),
+            descriptions: Descriptions::default(),
             changes: Arc::default(),
             bypasses: Bypasses::default(),
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use timepoint_timetable::DatedTrip;
+use timepoint_timetable::{DatedTrip, PatternIdx};
 
 use crate::{LiveTrip, LiveVehicle, Snapshot};
 
@@ -24,6 +24,12 @@ impl Snapshot {
         let gone = unshared(before, self).filter(|(_, it)| !self.slots.contains_key(&it.id));
         let present = unshared(self, before).map(|(slot, it)| (&*it.id, Some((slot, it))));
         gone.map(|(_, it)| (&*it.id, None)).chain(present)
+    }
+
+    pub fn shares_trips_of(&self, pattern: PatternIdx, other: &Self) -> bool {
+        let [own, others] = [self, other]
+            .map(|it| it.trips_by_pattern.get(pattern.index()).map(std::ptr::from_ref));
+        own == others
     }
 
     /// The two must be of one timetable.

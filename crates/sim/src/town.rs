@@ -64,7 +64,7 @@ pub struct Town {
 
 impl Town {
     /// The id of the first district's interchange.
-    pub const INTERCHANGE: &str = "central";
+    const INTERCHANGE: &str = "central";
 
     /// Its GTFS feed.
     pub fn zip(&self) -> std::io::Result<Bytes> {

@@ -19,7 +19,7 @@ use tracing_subscriber::fmt::MakeWriter;
 
 /// These libraries log each connection or failure, and in detail whole packets, passwords and all.
 /// What matters of that is logged by their callers, once.
-const LEVELS: &str = "info,mqtt5=off,lapin=off,rumqttc=off,sqlx=off,tungstenite=off";
+const LEVELS: &str = "info,lapin=off,rumqttc=off,sqlx=off,tungstenite=off";
 /// Each statement that logs may write this many lines at once, and then one in each interval.
 const RATION: (u32, Duration) = (100, Duration::from_secs(10));
 const LINE_LIMIT_BYTES: usize = 2000;

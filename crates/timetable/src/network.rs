@@ -9,6 +9,7 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use crate::geometry::{Path, Position};
+use crate::origins::Origins;
 use crate::{ById, Connections, Duty, Nodes, Service, ServiceDate, ServiceTime};
 
 define_index_type! { pub struct StopIdx = u32; }
@@ -26,6 +27,7 @@ define_index_type! { pub struct ShapeIdx = u32; }
 #[derive(Debug)]
 pub struct Timetable {
     pub zone: TimeZone,
+    pub(crate) origins: Origins,
     /// `feed_version` in `feed_info.txt`.
     pub version: Option<String>,
     /// The first agency's, such as `cs`.

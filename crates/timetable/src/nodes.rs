@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use index_vec::IndexVec;
 
 use crate::geometry::Grid;
+use crate::nearness::Nearness;
 use crate::{ById, NodeIdx, Stop, StopIdx};
 
 /// Two kerbs of a large junction. Further apart, one name is two places.
@@ -30,6 +31,7 @@ pub struct Nodes {
     by_code: HashMap<Box<str>, Vec<StopIdx>>,
     /// Each name without case or accents, and as it is.
     plain_names: Vec<(String, Box<str>)>,
+    pub(crate) nearness: Nearness,
 }
 
 impl Stop {
@@ -152,16 +154,17 @@ impl Nodes {
     }
 
     /// Stops whose names have each word of the text. Those that begin with it come first.
-    pub fn search(&self, text: &str) -> Vec<StopIdx> {
+    pub fn search(&self, text: &str) -> impl Iterator<Item = StopIdx> + use<'_> {
         let wanted = plain_name(text);
-        let words: Vec<_> = wanted.split(' ').collect();
-        let mut found: Vec<_> = self
-            .plain_names
-            .iter()
-            .filter(|(plain, _)| words.iter().all(|word| plain.contains(word)))
-            .collect();
-        found.sort_by_key(|(plain, _)| !plain.starts_with(&wanted));
-        found.into_iter().flat_map(|(_, name)| self.stops_named(name)).copied().collect()
+        let first = self.plain_names.partition_point(|(plain, _)| *plain < wanted);
+        let (earlier, rest) = self.plain_names.split_at(first);
+        let (begun, later) =
+            rest.split_at(rest.partition_point(|(plain, _)| plain.starts_with(&wanted)));
+        // Most searches are satisfied before they come to these.
+        let others = earlier.iter().chain(later);
+        let others =
+            others.filter(move |(plain, _)| wanted.split(' ').all(|word| plain.contains(word)));
+        begun.iter().chain(others).flat_map(|(_, name)| self.stops_named(name)).copied()
     }
 }
 

@@ -90,10 +90,10 @@ impl<'a> Schedule<'a> {
 
 impl Timetable {
     pub fn schedule(&self, dated: DatedTrip) -> Schedule<'_> {
-        self.schedule_from(dated, dated.date.origin(&self.zone))
+        self.schedule_from(dated, self.origin(dated.date))
     }
 
-    /// For a caller that knows the day's origin, which is slow to work out.
+    /// For a caller that knows the day's origin.
     pub fn schedule_from(&self, dated: DatedTrip, day_origin: UnixTime) -> Schedule<'_> {
         let trip = &self.trips[dated.trip];
         let (pattern, times) = (&self.patterns[trip.pattern], &self.timings[trip.timing]);
@@ -117,6 +117,12 @@ impl Timetable {
         let clock: i32 = clock.parse().ok()?;
         let start = format!("{}:{:02}:{:02}", clock / 10_000, clock / 100 % 100, clock % 100);
         Some((self.trips.find(id)?, start.parse().ok()?))
+    }
+
+    /// The trip with this id and its start, or else those of the copy that the id names.
+    pub fn trip_or_copy(&self, id: &str) -> Option<(TripIdx, ServiceTime)> {
+        let own = self.trips.find(id).map(|trip| (trip, self.trips[trip].start));
+        own.or_else(|| self.copy_named(id))
     }
 
     /// The dated trip that these outside ids name, if it runs or is a copy.
@@ -149,7 +155,7 @@ impl Timetable {
         let earliest = *period.start() - self.latest_end.secs() + DAY_SECS - CLOCK_CHANGE_SECS;
         let first = ServiceDate::at(earliest.min(*period.start()), &self.zone);
         let last = ServiceDate::at(*period.end() + CLOCK_CHANGE_SECS, &self.zone);
-        first.through(last).map(|date| (date, date.origin(&self.zone)))
+        first.through(last).map(|date| (date, self.origin(date)))
     }
 
     /// A pattern's trips that are under way at some time in `period`.

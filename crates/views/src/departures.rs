@@ -158,13 +158,15 @@ impl<'a> Departure<'a> {
     }
 
     /// Every metro train is level with the platform, so there it is the station that decides.
-    pub fn is_wheelchair_accessible(&self, snapshot: &'a Snapshot) -> Option<bool> {
-        if self.route(&snapshot.timetable).route_type == Route::METRO {
-            return snapshot.timetable.stops[self.stop].wheelchair_boarding;
+    pub fn is_wheelchair_accessible(
+        &self,
+        vehicle: Option<&Description>,
+        timetable: &'a Timetable,
+    ) -> Option<bool> {
+        if self.route(timetable).route_type == Route::METRO {
+            return timetable.stops[self.stop].wheelchair_boarding;
         }
-        self.vehicle(snapshot)
-            .and_then(|it| it.wheelchair_accessible)
-            .or(self.schedule.trip.wheelchair_accessible)
+        vehicle.and_then(|it| it.wheelchair_accessible).or(self.schedule.trip.wheelchair_accessible)
     }
 
     pub fn stop_call(&self) -> &'a Call {
@@ -218,8 +220,7 @@ impl<'a> Departure<'a> {
 
 /// A station stands for its platforms.
 pub fn platforms(stop: StopIdx, timetable: &Timetable) -> impl Iterator<Item = StopIdx> {
-    let family = std::iter::once(stop).chain(timetable.stops[stop].children.iter().copied());
-    family.filter(|&stop| timetable.stops[stop].is_platform())
+    timetable.with_children(stop).filter(|&stop| timetable.stops[stop].is_platform())
 }
 
 /// The calls at `stops` that are expected within `period`, in no particular order.
@@ -232,7 +233,7 @@ pub fn departures<'a>(
 ) -> Vec<Departure<'a>> {
     let timetable = &*snapshot.timetable;
     let days: Vec<_> = timetable.days_during(period).collect();
-    let mut found = Vec::new();
+    let mut found = Vec::with_capacity(32);
     for (index, place) in stops.iter().flat_map(|&stop| calls_at(stop, mode, snapshot)) {
         let live: Vec<&LiveTrip> = snapshot.trips_of(index, now).collect();
         let tracked = live.iter().filter_map(|trip| Departure::predicted(trip, place, snapshot));
@@ -246,6 +247,35 @@ pub fn departures<'a>(
             .extend(rows.filter(|row| row.suits(mode) && period.contains(&row.predicted.of(mode))));
     }
     found
+}
+
+/// Those of the same that are wanted: the soonest `count` at least, and perhaps more.
+///
+/// A busy stop fills a board within minutes, and the hours after that need not be looked at.
+pub fn soonest<'a>(
+    snapshot: &'a Snapshot,
+    stops: &[StopIdx],
+    (period, mode): (&RangeInclusive<UnixTime>, Mode),
+    now: UnixTime,
+    count: usize,
+    is_wanted: impl Fn(&Departure<'a>) -> bool,
+) -> Vec<Departure<'a>> {
+    /// A first guess at each pattern's headway. A wrong one costs only time.
+    const HEADWAY_SECS: usize = 1800;
+    let patterns: usize =
+        stops.iter().map(|&stop| snapshot.timetable.stops[stop].calls.len()).sum();
+    let mut span_secs =
+        (count.saturating_mul(HEADWAY_SECS) / patterns.max(1)).clamp(60, 1 << 30) as i64;
+    loop {
+        let end = (now.max(*period.start()) + span_secs).min(*period.end());
+        let mut rows = departures(snapshot, stops, &(*period.start()..=end), mode, now);
+        rows.retain(&is_wanted);
+        let in_time = || rows.iter().filter(|row| row.predicted.of(mode) <= end).count();
+        if end == *period.end() || in_time() >= count {
+            return rows;
+        }
+        span_secs *= 4;
+    }
 }
 
 /// The same for one stop by the timetable and its service changes alone.
@@ -301,6 +331,11 @@ fn may_call<'a>(
     let planned =
         days.iter().flat_map(move |&day| timetable.starting(pattern, day, starts.clone()));
     planned.chain(added.map(|&dated| timetable.schedule(dated)))
+}
+
+/// Those whose live trips can show at these stops.
+pub fn patterns_at(stops: &[StopIdx], snapshot: &Snapshot) -> impl Iterator<Item = PatternIdx> {
+    stops.iter().flat_map(|&stop| calls_at(stop, Mode::Mixed, snapshot)).map(|(pattern, _)| pattern)
 }
 
 /// It differs whenever the live data for these stops does, and costs far less than a board.

@@ -73,8 +73,7 @@ impl ServiceChange {
 
     pub fn trip_on(&self, date: ServiceDate, timetable: &Timetable) -> Option<DatedTrip> {
         let Trips::One(id, given) = &self.trips else { return None };
-        let own = timetable.trips.find(id).map(|trip| (trip, timetable.trips[trip].start));
-        let (trip, own_start) = own.or_else(|| timetable.copy_named(id))?;
+        let (trip, own_start) = timetable.trip_or_copy(id)?;
         let start = given.unwrap_or(own_start);
         // A retired trip comes before a new one that has taken its id.
         timetable.dated_trip(id, date, start).or_else(|| {

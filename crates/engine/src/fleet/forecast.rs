@@ -8,9 +8,12 @@ use super::Context;
 use crate::assignment::Work;
 use crate::leadership::{Bid, Standing};
 use crate::lifecycle::{Run, RunState};
-use crate::prediction::{self, HORIZON_SECS, Occasion, Predictor};
+use crate::prediction::{self, ASK_EVERY_SECS, HORIZON_SECS, Occasion, Predictor};
 use crate::tracking::Whereabouts;
 use crate::{Congestion, LiveCall, LiveTrip, Stage, StopStatus};
+
+/// The longest between two ticks of a running server.
+const TICK_SECS: i64 = 2;
 
 #[derive(Debug, Default)]
 pub struct Forecast {
@@ -18,6 +21,8 @@ pub struct Forecast {
     trips: Vec<Arc<LiveTrip>>,
     /// What follows each of them in the duty, and when it leaves. Finding that costs more than a prediction.
     duty: Vec<(DatedTrip, Option<(DatedTrip, UnixTime)>)>,
+    /// The next ones as they were predicted, before any wait or service change.
+    later: Vec<(Standing, Arc<LiveTrip>)>,
     pub(super) predictor: Predictor,
 }
 
@@ -40,7 +45,8 @@ impl Forecast {
         timetable: &Timetable,
         context: &mut Context,
     ) {
-        let before = std::mem::take(&mut self.trips);
+        let (before, later) = (std::mem::take(&mut self.trips), std::mem::take(&mut self.later));
+        let fleet_size = context.snapshot.slots.size();
         let is_near = |schedule: &Schedule<'_>| schedule.departure(0) <= time + HORIZON_SECS;
         let current = work
             .run
@@ -54,7 +60,8 @@ impl Forecast {
         if let Some((run, mut schedule)) =
             current.filter(|(run, schedule)| run.progress.has_departed() || is_near(schedule))
         {
-            let occasion = Occasion { now: time, shown: &before, model: &context.model };
+            let occasion =
+                Occasion { now: time, shown: &before, model: &context.model, fleet_size };
             let calls = self.predictor.current_trip(&schedule, &run.progress, occasion);
             let own = Arc::new(own_trip(run, &schedule, calls, timestamp, live_until));
             let leads = self.bid(run, standing(run), own, context);
@@ -71,24 +78,26 @@ impl Forecast {
                     break;
                 };
                 let ends = self.trips.last().and_then(|trip| trip.calls.last());
-                let trip = LiveTrip {
-                    dated: next.dated,
-                    vehicle_id: run.vehicle_id.clone(),
-                    stage: Stage::Upcoming,
-                    timestamp,
-                    live_until,
-                    delay_secs: None,
-                    next_call: 0,
-                    is_at_stop: false,
-                    first_call: 0,
-                    calls: self.predictor.next_trip(
-                        &next,
-                        &schedule,
-                        ends.map_or(time, |call| call.arrival),
-                        Occasion { now: time, shown: &before, model: &context.model },
-                    ),
+                let free_at = ends.map_or(time, |call| call.arrival);
+                let ready = prediction::carried::ready_for(&next, &schedule, free_at);
+                let is_kept = |(was, it): &&(Standing, Arc<LiveTrip>)| {
+                    (*was, it.dated) == (standing, next.dated)
+                        && holds(it, ready, timestamp, live_until)
                 };
-                self.bid(run, standing, Arc::new(trip), context);
+                let kept = later.iter().find(is_kept).filter(|_| !self.predictor.is_asking());
+                let trip = kept.map(|it| &it.1).cloned().unwrap_or_else(|| {
+                    let occasion =
+                        Occasion { now: time, shown: &before, model: &context.model, fleet_size };
+                    let calls = self.predictor.next_trip(&next, ready, occasion);
+                    Arc::new(later_trip(run, next.dated, calls, timestamp, live_until))
+                });
+                self.later.push((standing, trip.clone()));
+                // Its bid stands too, unless a wait or a service change had altered it.
+                if before.iter().any(|it| Arc::ptr_eq(it, &trip)) {
+                    self.trips.push(trip);
+                } else {
+                    self.bid(run, standing, trip, context);
+                }
                 schedule = next;
             }
         }
@@ -97,6 +106,17 @@ impl Forecast {
             context.leadership.withdraw(old.dated, &old.vehicle_id, &mut context.snapshot);
             self.predictor.forget(old.dated);
         }
+    }
+
+    /// After this, a later trip that rests on an earlier fix is about to lapse before its vehicle does.
+    pub fn kept_until(&self, live_until: UnixTime) -> UnixTime {
+        let sooner =
+            self.later.iter().map(|(_, it)| it.live_until).filter(|&time| time < live_until);
+        sooner.min().map_or(UnixTime::NEVER, |time| time - TICK_SECS)
+    }
+
+    pub fn drop_kept(&mut self) {
+        self.later.clear();
     }
 
     fn next_within(
@@ -159,10 +179,41 @@ impl Forecast {
     }
 
     pub fn withdraw(&mut self, context: &mut Context) {
+        self.drop_kept();
         for trip in self.trips.drain(..) {
             context.leadership.withdraw(trip.dated, &trip.vehicle_id, &mut context.snapshot);
             self.predictor.forget(trip.dated);
         }
+    }
+}
+
+/// A fix tells a later trip nothing, unless it changes when the vehicle will be ready for it. So
+/// its prediction stands for a few fixes, and with it all that has been encoded from it.
+fn holds(trip: &LiveTrip, ready: UnixTime, timestamp: UnixTime, live_until: UnixTime) -> bool {
+    let is_recent = |then: UnixTime, now: UnixTime| (0..ASK_EVERY_SECS).contains(&(now - then));
+    trip.calls[0].arrival == ready
+        && is_recent(trip.timestamp, timestamp)
+        && is_recent(trip.live_until, live_until)
+}
+
+fn later_trip(
+    run: &Run,
+    dated: DatedTrip,
+    calls: Vec<LiveCall>,
+    timestamp: UnixTime,
+    live_until: UnixTime,
+) -> LiveTrip {
+    LiveTrip {
+        dated,
+        vehicle_id: run.vehicle_id.clone(),
+        stage: Stage::Upcoming,
+        timestamp,
+        live_until,
+        delay_secs: None,
+        next_call: 0,
+        is_at_stop: false,
+        first_call: 0,
+        calls,
     }
 }
 

@@ -139,6 +139,7 @@ impl Vehicle {
 
     /// Predicts again from the same fix.
     pub fn reconsider(&mut self, timetable: &Timetable, context: &mut Context) {
+        self.forecast.drop_kept();
         self.predict(timetable, context);
         self.publish(timetable, context);
     }
@@ -160,6 +161,9 @@ impl Vehicle {
     pub fn tick(&mut self, now: UnixTime, timetable: &Timetable, context: &mut Context) {
         if self.is_live && now > self.silence.lost {
             self.fall_silent(context);
+        }
+        if now > self.forecast.kept_until(self.silence.live_until) {
+            self.reconsider(timetable, context);
         }
         if let Some(run) = &mut self.work.run {
             run.time_out(&timetable.schedule(run.trip), &self.silence, now, &mut context.events);
@@ -194,7 +198,7 @@ impl Vehicle {
     /// After this, [`Self::tick`] has something to do.
     pub fn deadline(&self) -> UnixTime {
         let heard = if self.is_live {
-            self.silence.lost
+            self.silence.lost.min(self.forecast.kept_until(self.silence.live_until))
         } else {
             self.last_heard.map_or(UnixTime::NEVER, |heard| heard + FORGOTTEN_SECS)
         };

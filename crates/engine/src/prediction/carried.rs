@@ -30,21 +30,16 @@ pub fn current_trip(schedule: &Schedule<'_>, progress: &Progress, now: UnixTime)
     calls
 }
 
-/// A trip that the vehicle will work after ending `previous` at `free_at`.
-pub fn next_trip(
-    schedule: &Schedule<'_>,
-    previous: &Schedule<'_>,
-    free_at: UnixTime,
-    now: UnixTime,
-) -> Vec<LiveCall> {
+/// When a vehicle that ends `previous` at `free_at` is at the first stop of its next trip.
+pub fn ready_for(schedule: &Schedule<'_>, previous: &Schedule<'_>, free_at: UnixTime) -> UnixTime {
     let gap_m = previous.pattern.last().position.distance_m(schedule.pattern.first().position);
     // A duty that runs to time is feasible, so the move takes no longer than the layover.
     let layover_secs = (schedule.departure(0) - previous.end()).max(0);
-    from_origin(schedule, free_at + deadhead_secs(gap_m).min(layover_secs), now)
+    schedule.arrival(0).max(free_at + deadhead_secs(gap_m).min(layover_secs))
 }
 
 /// A terminal waits for its time, so a layover absorbs delay and a trip never starts early.
-fn from_origin(schedule: &Schedule<'_>, ready: UnixTime, now: UnixTime) -> Vec<LiveCall> {
+pub fn from_origin(schedule: &Schedule<'_>, ready: UnixTime, now: UnixTime) -> Vec<LiveCall> {
     let departure = schedule.departure(0).max(ready);
     let mut calls = Vec::with_capacity(schedule.times.len());
     calls.push(predicted(schedule.arrival(0).max(ready), departure, now));

@@ -20,7 +20,8 @@ pub struct Links {
     /// By pattern and call: the link that ends there. Leaving a terminal is a link from it to itself.
     places: Vec<Box<[u32]>>,
     plans: Vec<Plan>,
-    learned: Vec<Link>,
+    /// Shared with checkpoints, and among the links of which nothing is known yet.
+    learned: Vec<Arc<Link>>,
     /// At other stops, and at timepoints.
     habits: [Holding; 2],
 }
@@ -43,7 +44,7 @@ impl Plan {
 /// By stop ids, with the timetable's mean time then.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SavedLinks {
-    links: Vec<([Arc<str>; 2], f32, Link)>,
+    links: Vec<([Arc<str>; 2], f32, Arc<Link>)>,
     habits: [Holding; 2],
 }
 
@@ -76,13 +77,13 @@ impl Links {
                 plan.total_secs += days * i64::from(times[1].arrival - times[0].departure);
             }
         }
-        let learned = vec![Link::default(); plans.len()];
+        let learned = std::iter::repeat_n(Arc::default(), plans.len()).collect();
         Self { places, plans, learned, habits: Default::default() }
     }
 
     pub fn learn(&mut self, schedule: &Schedule<'_>, call: usize, pass: &Pass) -> Surprise {
         let (place, (kind, habit)) = (self.place(schedule, call), self.habit(schedule, call));
-        let (surprise, holding) = self.learned[place].learn(pass, habit);
+        let (surprise, holding) = Arc::make_mut(&mut self.learned[place]).learn(pass, habit);
         self.habits[kind].add(holding, 1.0 - 1.0 / HABIT_MEMORY_PASSES);
         surprise
     }
@@ -139,7 +140,10 @@ impl Links {
             let ids = plan.stops.map(|stop| timetable.stops[stop].id.clone());
             if let Some((_, planned_secs, known)) = by_ids.get(&ids) {
                 link.clone_from(known);
-                link.retime(plan.mean_secs() - planned_secs);
+                let longer_secs = plan.mean_secs() - planned_secs;
+                if longer_secs != 0.0 {
+                    Arc::make_mut(link).retime(longer_secs);
+                }
             }
         }
         self.habits = saved.habits;

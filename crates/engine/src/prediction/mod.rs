@@ -25,6 +25,7 @@ pub use congestion::Congestion;
 pub use connections::with_waits;
 pub use model::{Checkpoint, Model};
 pub use predictor::{Occasion, Predictor};
+pub use questions::ASK_EVERY_SECS;
 pub use score::{Accuracy, Errors, Score, Scoreboard, Tally};
 
 /// A trip further off than this is not predicted: too much can change before it starts.

@@ -11,7 +11,7 @@ use super::link::Outlook;
 use super::model::Model;
 use super::pace::Pace;
 use super::publication;
-use super::questions::{Question, Questions};
+use super::questions::{Question, Questions, is_sampled};
 use super::trail::Trail;
 use crate::lifecycle::Run;
 use crate::tracking::Progress;
@@ -38,6 +38,7 @@ pub struct Occasion<'a> {
     /// The vehicle's previous predictions.
     pub shown: &'a [Arc<LiveTrip>],
     pub model: &'a Model,
+    pub fleet_size: usize,
 }
 
 #[derive(Debug)]
@@ -112,15 +113,19 @@ impl Predictor {
         calls
     }
 
-    /// A trip that the vehicle will work after ending `previous` at `free_at`.
+    /// Whether this fix's predictions are sampled.
+    pub fn is_asking(&self) -> bool {
+        self.questions.is_asking
+    }
+
+    /// A later trip, for which the vehicle will be at the terminal from `ready`.
     pub fn next_trip(
         &mut self,
         schedule: &Schedule<'_>,
-        previous: &Schedule<'_>,
-        free_at: UnixTime,
+        ready: UnixTime,
         occasion: Occasion<'_>,
     ) -> Vec<LiveCall> {
-        let mut calls = carried::next_trip(schedule, previous, free_at, occasion.now);
+        let mut calls = carried::from_origin(schedule, ready, occasion.now);
         self.correct(schedule, None, 1, &mut calls, occasion);
         calls
     }
@@ -128,7 +133,7 @@ impl Predictor {
     /// Drops what it holds for a trip that it no longer predicts.
     pub fn forget(&mut self, trip: DatedTrip) {
         self.outlooks.retain(|it| it.trip != trip);
-        self.questions.close(trip, usize::MAX).for_each(drop);
+        self.questions.forget(trip);
     }
 
     /// On the link that the vehicle is on.
@@ -145,7 +150,8 @@ impl Predictor {
         calls: &mut [LiveCall],
         occasion: Occasion<'_>,
     ) {
-        let Occasion { now, shown, model } = occasion;
+        let Occasion { now, shown, model, fleet_size } = occasion;
+        let is_sampled = is_sampled(schedule.dated, fleet_size);
         let shown = shown.iter().find(|it| it.dated == schedule.dated);
         let place = self.outlook(schedule, under_way.map_or(0, |_| first), occasion);
         let (links, uncertainty) =
@@ -175,7 +181,7 @@ impl Predictor {
                 live.departure = leaves(schedule, call, live.arrival);
                 live.uncertainty_secs = uncertainty_secs as u32;
             }
-            if self.questions.is_turn() {
+            if is_sampled && self.questions.is_turn() {
                 let (trip, is_under_way, published) = (schedule.dated, under_way.is_some(), *live);
                 self.questions.ask(Question {
                     trip,

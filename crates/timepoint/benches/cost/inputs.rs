@@ -5,7 +5,7 @@ use std::io::Write as _;
 use std::net::TcpStream;
 
 use anyhow::ensure;
-use mqtt5::QoS;
+use mqtt5_protocol::QoS;
 use serde_json::json;
 use timepoint_engine::Report;
 use timepoint_timetable::geometry::Position;

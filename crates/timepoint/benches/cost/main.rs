@@ -24,6 +24,10 @@ use clap::{Parser, ValueEnum};
 use network::Network;
 use peers::Golemio;
 
+/// As in the binary, for the parts that are timed alone.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[derive(Parser)]
 struct Options {
     #[arg(default_values = ["20", "2000", "50000"])]

@@ -178,10 +178,4 @@ impl Access {
     pub fn holds(&self, grant: &Grant) -> bool {
         grant.token_id.as_ref().is_none_or(|id| self.registrar.current().get(&TOKEN, id).is_some())
     }
-
-    /// Waits for as long as the grant holds.
-    pub async fn revoked(&self, grant: &Grant) {
-        let mut revocations = self.registrar.revocations();
-        while self.holds(grant) && revocations.changed().await.is_ok() {}
-    }
 }

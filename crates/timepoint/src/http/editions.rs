@@ -67,6 +67,12 @@ impl Editions {
         current.get_or_insert_with(|| Arc::new(Edition::new(snapshot, alerts.clone(), now))).clone()
     }
 
+    /// Lets go of an edition that nobody has asked to replace, and so of its timetable.
+    pub fn tidy(&self, now: UnixTime) {
+        let mut current = self.current.lock().unwrap_or_else(PoisonError::into_inner);
+        current.take_if(|edition| now > edition.time + CLOCK_STEP_SECS);
+    }
+
     /// One that no request is held to, so that making it delays no news.
     pub fn private(live: &Live, alerts: Arc<Alerts>) -> Edition {
         let (snapshot, now) = live.now();

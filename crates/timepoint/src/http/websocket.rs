@@ -28,7 +28,6 @@ pub fn accept<F: Future<Output = ()> + Send>(
         .map_err(|_| Failure::new(StatusCode::UPGRADE_REQUIRED, "This address is a WebSocket."))?;
     let upgrade = hyper::upgrade::on(request);
     tokio::spawn(async move {
-        // The connection itself is taken back, since MQTT's library needs one that threads can share.
         let Ok(Ok(parts)) =
             upgrade.await.map(hyper::upgrade::Upgraded::downcast::<TokioIo<Stream>>)
         else {
@@ -51,15 +50,13 @@ pub fn accept<F: Future<Output = ()> + Send>(
 
 pub async fn mqtt(call: Call) -> Reply {
     let Office::Here(_, broker) = &call.app.office else { return Err(Failure::only_at_leader()) };
-    let (broker, peer, is_local) =
-        (broker.clone(), call.peer()?, credentials::is_local(&call.head.headers));
+    let (broker, is_local) = (broker.clone(), credentials::is_local(&call.head.headers));
     let offered =
         call.head.headers.get(header::SEC_WEBSOCKET_PROTOCOL).and_then(|list| list.to_str().ok());
     let protocol = offered
         .and_then(|list| list.split(',').map(str::trim).find(|name| name.starts_with("mqtt")));
     let protocol = protocol.and_then(|name| HeaderValue::from_str(name).ok());
-    let mut response =
-        accept(call, move |socket| broker.serve_websocket(socket, peer.address, is_local))?;
+    let mut response = accept(call, move |socket| broker.serve(socket, is_local))?;
     response.headers_mut().extend(protocol.map(|name| (header::SEC_WEBSOCKET_PROTOCOL, name)));
     Ok(response)
 }

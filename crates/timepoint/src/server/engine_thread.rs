@@ -13,7 +13,7 @@ use timepoint_engine::{Refusal, VEHICLES_LIMIT};
 use timepoint_timetable::{ServiceDate, Timetable, UnixTime};
 use tokio::sync::oneshot;
 
-use super::hub::{Answer, Inbox, Message, QUEUE_LENGTH, Refusals};
+use super::hub::{Answer, Inbox, Message, Refusals};
 use super::{Desk, Hub, Input, Live, Pace, Pending, recovery};
 use crate::control::renumbering;
 use crate::inputs::contract::{Checked, Refused};
@@ -90,7 +90,7 @@ impl Failure {
 impl Worker {
     async fn run(mut self, mut inbox: Inbox) {
         let mut batch = Vec::new();
-        while inbox.recv_many(&mut batch, QUEUE_LENGTH).await > 0 {
+        while inbox.gather(&mut batch).await {
             self.desk.now = self.live.clock().exact();
             self.registry = self.hub.registrar.current();
             for message in batch.drain(..) {

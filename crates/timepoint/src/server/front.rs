@@ -9,6 +9,7 @@ use tokio::sync::{SetOnce, watch};
 
 use super::leading::Term;
 use super::metrics::Metrics;
+use super::watchers::Watchers;
 use super::{Clock, Stopping};
 use crate::access::Access;
 use crate::cli::ServerOptions;
@@ -53,6 +54,7 @@ pub struct Live {
     pub clock: ArcSwap<Clock>,
     /// Changes with each new snapshot.
     pub published: watch::Sender<()>,
+    pub watchers: Watchers,
 }
 
 impl Live {
@@ -62,11 +64,13 @@ impl Live {
             version: ArcSwap::new(version),
             clock: ArcSwap::from_pointee(clock),
             published: watch::Sender::new(()),
+            watchers: Watchers::default(),
         })
     }
 
     pub fn publish(&self, snapshot: Snapshot) {
-        self.snapshot.store(Arc::new(snapshot));
+        let next = Arc::new(snapshot);
+        self.watchers.tell(&self.snapshot(), &next, || self.snapshot.store(next.clone()));
         if !self.published.is_closed() {
             self.published.send_replace(());
         }

@@ -81,5 +81,6 @@ pub async fn tidy_callers(front: Arc<Front>) -> anyhow::Result<()> {
     loop {
         tokio::time::sleep(TIDY_EVERY).await;
         front.access.tidy();
+        front.editions.tidy(front.live.wait().await.clock().now());
     }
 }

@@ -1,6 +1,7 @@
 //! Where inputs hand their reports and commands to the engine. Only a leader has one.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use timepoint_engine::Refusal;
 use timepoint_performance::Archive;
@@ -16,9 +17,12 @@ use crate::registry::{Edit, EditError, Registrar};
 use crate::timetables::{Keeper, Version};
 
 /// When the queue is full, senders wait, and TCP passes the wait on to the devices.
-pub(super) const QUEUE_LENGTH: usize = 1024;
+const QUEUE_LENGTH: usize = 1024;
 
-pub type Inbox = mpsc::Receiver<Message>;
+/// Waking the engine and publishing cost more than a fix does, so reports that nobody is hurrying
+/// are taken this often, together.
+const GATHERING: Duration = Duration::from_millis(25);
+
 /// Each refused report's place in its batch, and why.
 pub type Refusals = Vec<(usize, Refusal)>;
 /// Called once its work is stored and published. If that fails, it is dropped.
@@ -37,6 +41,30 @@ pub enum Message {
     /// Patient senders have waited long enough.
     Commit,
     Tick,
+}
+
+impl Message {
+    fn is_urgent(&self) -> bool {
+        !matches!(self, Self::Reports { reply: None | Some((Pace::Patient, _)), .. })
+    }
+}
+
+/// The engine's end of the queue.
+pub struct Inbox {
+    queue: mpsc::Receiver<Message>,
+    /// Rung for a message that cannot wait.
+    bell: std::sync::mpsc::Receiver<()>,
+    emptied: Instant,
+}
+
+impl Inbox {
+    /// Adds all that is waiting to `batch`, and says whether there was any. It blocks its thread.
+    pub(super) async fn gather(&mut self, batch: &mut Vec<Message>) -> bool {
+        let _rung_or_not = self.bell.recv_timeout(GATHERING.saturating_sub(self.emptied.elapsed()));
+        let count = self.queue.recv_many(batch, QUEUE_LENGTH).await;
+        self.emptied = Instant::now();
+        count > 0
+    }
 }
 
 /// A commit costs as much as dozens of reports, so reports share one where they can.
@@ -87,6 +115,7 @@ impl Input {
 
 pub struct Hub {
     queue: mpsc::Sender<Message>,
+    bell: std::sync::mpsc::SyncSender<()>,
     pub front: Arc<Front>,
     pub store: Store,
     pub archive: Arc<Archive>,
@@ -104,10 +133,12 @@ impl Hub {
         let ((queue, inbox), registrar) = (mpsc::channel(QUEUE_LENGTH), front.registrar.clone());
         let (logins, keeper, transitions) =
             (Logins::new(registrar.clone()), SetOnce::new(), Notify::new());
+        let (bell, heard) = std::sync::mpsc::sync_channel(1);
         let archive = Arc::new(Archive::new(store.clone()));
         (
             Arc::new(Self {
                 queue,
+                bell,
                 front,
                 store,
                 archive,
@@ -117,7 +148,7 @@ impl Hub {
                 keeper,
                 transitions,
             }),
-            inbox,
+            Inbox { queue: inbox, bell: heard, emptied: Instant::now() },
         )
     }
 
@@ -191,6 +222,10 @@ impl Hub {
 
     /// The queue closes only if the engine has stopped, which stops the server.
     pub(super) async fn enqueue(&self, message: Message) {
+        let is_urgent = message.is_urgent() || self.queue.capacity() < QUEUE_LENGTH / 2;
         drop(self.queue.send(message).await);
+        if is_urgent {
+            let _rung_already = self.bell.try_send(());
+        }
     }
 }

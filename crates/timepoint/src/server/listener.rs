@@ -36,6 +36,8 @@ pub struct Listener {
 impl Listener {
     /// `option` is the setting that gave the address.
     pub fn bind(address: SocketAddr, option: &str, tls: Option<Arc<Tls>>) -> anyhow::Result<Self> {
+        // Many systems start a program with room for only a thousand connections.
+        drop(rlimit::increase_nofile_limit(u64::MAX));
         let listen = || {
             let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
             socket.set_reuseaddr(cfg!(unix))?;

@@ -19,6 +19,7 @@ mod stopping;
 mod tasks;
 mod tls;
 mod watchdog;
+mod watchers;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -35,6 +36,7 @@ pub use recovery::succeed_stored;
 pub use stopping::Stopping;
 pub use tasks::Tasks;
 use timepoint_store::Store;
+pub use watchers::Subject;
 
 use crate::cli::{Retention, ServerOptions};
 use crate::control::{implied_changes, renumbering};
@@ -74,8 +76,8 @@ impl Server {
         let mut doors = Doors::new(options, &mut tasks)?;
         let http = doors.open_http(&App::new(front, Office::Here(hub.clone(), broker.clone())))?;
         let mqtt = doors
-            .open([(options.mqtt, "mqtt"), (options.mqtts, "mqtts")], move |stream, peer| {
-                broker.clone().serve(stream, peer, true)
+            .open([(options.mqtt, "mqtt"), (options.mqtts, "mqtts")], move |stream, _| {
+                broker.clone().serve(stream, true)
             })?;
         Ok((Self { hub, http, mqtt, tcp: Vec::new(), tasks }, inbox))
     }

@@ -1,6 +1,7 @@
 //! The timetable plus the delay.
 
 use insta::assert_snapshot;
+use timepoint_views::gtfs_realtime::FeedKind;
 
 use crate::scenario::Scenario;
 use crate::tiny_feed::{line, line_and_back, square};
@@ -67,6 +68,33 @@ fn lateness_reaches_the_duty_less_the_layover() {
     T2 2023-08-07T08:13:00-06:00 live +120
     T4 2023-08-07T09:30:00-06:00
     ");
+}
+
+#[test]
+fn a_later_trip_rests_on_a_recent_fix_and_lasts_as_long_as_its_vehicle() {
+    let mut s = Scenario::new(line_and_back());
+    let age_secs = |s: &Scenario| {
+        let feed = s.feed(FeedKind::TripUpdates);
+        let stamp = |place: usize| feed["entity"][place]["trip_update"]["timestamp"].as_i64();
+        Some(stamp(1)? - stamp(0)?)
+    };
+    s.at("08:00:55");
+    let ages = [250, 270, 290, 310, 330, 350, 370].map(|east| {
+        s.drive(5, &[(east, 0)]);
+        age_secs(&s).unwrap()
+    });
+    assert_eq!(ages, [0, 5, 10, 15, 0, 5, 10]);
+    assert_eq!(age_secs(s.wait(60)), Some(0));
+    assert_eq!(s.wait(1).updates(), "");
+}
+
+#[test]
+fn a_later_trip_learns_at_once_that_its_vehicle_will_be_late() {
+    let mut s = Scenario::new(line_and_back());
+    s.at("08:10").fix((1250, 0));
+    assert!(s.updates().contains("V1: E 08:13:00"));
+    s.drive(5, &[(1250, 0)]);
+    assert!(s.updates().contains("V1: E 08:13:05"));
 }
 
 #[test]

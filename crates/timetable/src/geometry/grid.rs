@@ -3,7 +3,6 @@
 use foldhash::HashMap;
 
 use super::Position;
-use super::position::EARTH_RADIUS_M;
 
 /// Several times the distances asked about, so that most searches look in one cell or two.
 const CELL_M: f64 = 2000.0;
@@ -16,13 +15,13 @@ pub struct Grid<T> {
 
 impl<T> Grid<T> {
     pub fn add(&mut self, position: Position, thing: T) {
-        self.cells.entry(in_space(position).map(cell)).or_default().push(self.things.len());
+        self.cells.entry(position.in_space().map(cell)).or_default().push(self.things.len());
         self.things.push((position, thing));
     }
 
     /// Of those within a distance, the one that was added first.
     pub fn first_within(&self, position: Position, within_m: f64) -> Option<&T> {
-        let [xs, ys, zs] = in_space(position).map(|it| cell(it - within_m)..=cell(it + within_m));
+        let [xs, ys, zs] = position.in_space().map(|it| cell(it - within_m)..=cell(it + within_m));
         let columns = xs.flat_map(|x| ys.clone().map(move |y| (x, y)));
         let cells = columns.flat_map(|(x, y)| zs.clone().map(move |z| [x, y, z]));
         let is_near = |&&index: &&usize| position.distance_m(self.things[index].0) <= within_m;
@@ -35,12 +34,6 @@ impl<T> Default for Grid<T> {
     fn default() -> Self {
         Self { things: Vec::new(), cells: HashMap::default() }
     }
-}
-
-fn in_space(position: Position) -> [f64; 3] {
-    let (up, out) = position.latitude.to_radians().sin_cos();
-    let (east, ahead) = position.longitude.to_radians().sin_cos();
-    [out * ahead, out * east, up].map(|share| share * EARTH_RADIUS_M)
 }
 
 fn cell(metres: f64) -> i32 {

@@ -4,7 +4,7 @@ use std::ops::{Add, Mul, Sub};
 
 use serde::{Deserialize, Serialize};
 
-pub(super) const EARTH_RADIUS_M: f64 = 6_371_000.0;
+const EARTH_RADIUS_M: f64 = 6_371_000.0;
 const METRES_PER_DEGREE: f64 = EARTH_RADIUS_M * std::f64::consts::PI / 180.0;
 
 /// WGS-84 degrees.
@@ -22,6 +22,13 @@ impl Position {
 
     pub fn distance_m(self, other: Self) -> f64 {
         self.to(other).length()
+    }
+
+    /// Metres from the Earth's centre. What is nearer through the globe is nearer over it too.
+    pub(crate) fn in_space(self) -> [f64; 3] {
+        let (up, out) = self.latitude.to_radians().sin_cos();
+        let (east, ahead) = self.longitude.to_radians().sin_cos();
+        [out * ahead, out * east, up].map(|share| share * EARTH_RADIUS_M)
     }
 
     #[must_use]

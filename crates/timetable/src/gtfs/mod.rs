@@ -88,6 +88,7 @@ pub fn load_archive(zip: Archive, options: LoadOptions<'_>) -> Result<Loaded, Lo
         || styles.iter().any(|style| style.stop_icons.is_some() || style.headsign_icons.is_some());
 
     let mut timetable = Timetable {
+        origins: crate::origins::Origins::default(),
         zone: agencies.zone,
         version,
         language: agencies.language,

@@ -5,7 +5,7 @@ use timepoint_timetable::{Route, Schedule, StopIdx, Timetable};
 
 use super::board_query::{BoardQuery, Filter, FilterKey, Skip};
 use super::{ApiError, Reply, Request, Scene, board_reply};
-use crate::departures::{Departure, departures};
+use crate::departures::{Departure, departures, soonest};
 
 /// A cancelled trip stays this long either side of its time, so that those waiting learn of it.
 const LINGER_SECS: i64 = 180;
@@ -22,15 +22,24 @@ pub fn departure_board(scene: Scene<'_>, request: Request<'_>) -> Reply {
         let times = if query.by_timetable { row.scheduled } else { row.predicted };
         (times.of(query.mode), row.schedule.dated, row.call)
     };
-    let mut found = departures(scene.snapshot, &query.stops, &query.period, query.mode, scene.now);
-    found.extend(lingering(&query, scene));
-    let is_shown = |row: &&Departure<'_>| !query.skips.iter().any(|&skip| skips(skip, row, scene));
-    let mut rows: Vec<&Departure<'_>> = found.iter().filter(is_shown).collect();
+    let is_shown = |row: &Departure<'_>| !query.skips.iter().any(|&skip| skips(skip, row, scene));
+    let last = query.total.min(query.offset + query.limit);
+    let needed = if query.by_timetable || query.filter.is_some() { usize::MAX } else { last };
+    let mut found = soonest(
+        scene.snapshot,
+        &query.stops,
+        (&query.period, query.mode),
+        scene.now,
+        needed,
+        is_shown,
+    );
+    found.extend(lingering(&query, scene).into_iter().filter(is_shown));
+    let mut rows: Vec<&Departure<'_>> = found.iter().collect();
     rows.sort_by_key(|row| order(row));
     if let Some(filter) = query.filter {
         rows = first_of_each(rows, filter, scene.timetable());
     }
-    rows.truncate(query.total.min(query.offset + query.limit));
+    rows.truncate(last);
     rows.drain(..query.offset.min(rows.len()));
     rows.sort_by_key(|row| order(row));
     board_reply::write(&query, &rows, scene)

@@ -2,11 +2,10 @@
 
 use std::borrow::Cow;
 
-use serde::Serialize;
 use timepoint_timetable::{Stop, Timetable};
 
 use super::board_query::BoardQuery;
-use super::json::{self, LocalTime, Minutes, code, list, object};
+use super::json::{self, Encode, LocalTime, Minutes, code, list, object};
 use super::{Reply, Scene, infotexts};
 use crate::alerts::{Alert, Reach};
 use crate::departures::{Departure, Mode};
@@ -26,7 +25,7 @@ pub fn write(query: &BoardQuery, rows: &[&Departure<'_>], scene: Scene<'_>) -> R
     })
 }
 
-pub fn stop<'a>(stop: &'a Stop, timetable: &'a Timetable) -> impl Serialize {
+pub fn stop<'a>(stop: &'a Stop, timetable: &'a Timetable) -> impl Encode {
     object! {
         location_type: stop.location_type,
         parent_station: stop.parent.map(|parent| &*timetable.stops[parent].id),
@@ -42,12 +41,13 @@ pub fn stop<'a>(stop: &'a Stop, timetable: &'a Timetable) -> impl Serialize {
     }
 }
 
-fn row<'a>(row: &'a Departure<'a>, query: &'a BoardQuery, scene: Scene<'a>) -> impl Serialize {
+fn row<'a>(row: &'a Departure<'a>, query: &'a BoardQuery, scene: Scene<'a>) -> impl Encode {
     let (Departure { schedule, predicted, scheduled, .. }, timetable) = (*row, scene.timetable());
     let (route, stop) = (row.route(timetable), &timetable.stops[row.stop]);
     let (arrives, leaves) = (row.call > row.first_call, row.call < row.last_call);
     let local = |time, exists: bool| exists.then_some(LocalTime(time, &query.zone));
     let delay_secs = row.delay_secs(if leaves { query.mode } else { Mode::Arrivals });
+    let vehicle = row.vehicle(scene.snapshot);
     let last_stop = row.last_stop().map(|stop| &timetable.stops[stop]);
     let next_stop =
         schedule.pattern.calls.get(row.call + 1).map(|call| &timetable.stops[call.stop]);
@@ -74,8 +74,8 @@ fn row<'a>(row: &'a Departure<'a>, query: &'a BoardQuery, scene: Scene<'a>) -> i
             id: schedule.trip_id(),
             is_at_stop: row.is_at_stop(),
             is_canceled: row.is_cancelled,
-            is_wheelchair_accessible: row.is_wheelchair_accessible(scene.snapshot) == Some(true),
-            is_air_conditioned: row.vehicle(scene.snapshot).and_then(|it| it.air_conditioned).filter(|_| query.shows_air_conditioning),
+            is_wheelchair_accessible: row.is_wheelchair_accessible(vehicle, timetable) == Some(true),
+            is_air_conditioned: vehicle.and_then(|it| it.air_conditioned).filter(|_| query.shows_air_conditioning),
             short_name: schedule.trip.short_name.as_deref(),
         },
     }

@@ -76,7 +76,9 @@ impl<M: Members> Members for Object<M> {
 
 impl<M: Members> Members for Option<M> {
     fn encode_members(&self, json: &mut Vec<u8>) {
-        self.iter().for_each(|part| part.encode_members(json));
+        if let Some(part) = self {
+            part.encode_members(json);
+        }
     }
 }
 

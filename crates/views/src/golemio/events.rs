@@ -1,11 +1,10 @@
 //! `/v1/jis/events/custom-format`: alerts as a list for websites.
 
 use jiff::Timestamp;
-use serde::Serialize;
 use timepoint_timetable::UnixTime;
 
 use super::infotexts::two_languages;
-use super::json::{self, list, object};
+use super::json::{self, Encode, list, object};
 use super::params::Params;
 use super::{Reply, Request, Scene};
 use crate::alerts::{Alert, AlertKind, Period, Text};
@@ -94,7 +93,7 @@ pub fn events(scene: Scene<'_>, request: Request<'_>) -> Reply {
     }))
 }
 
-fn label(name: &str) -> impl Serialize {
+fn label(name: &str) -> impl Encode {
     let (_, cs, en) =
         LABELS.into_iter().find(|(known, ..)| *known == name).unwrap_or((name, name, name));
     object! { cs: cs, en: en }

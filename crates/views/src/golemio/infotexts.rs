@@ -1,10 +1,9 @@
 //! Alerts as stop displays show them, and `/v3/pid/infotexts`.
 
 use jiff::tz::TimeZone;
-use serde::Serialize;
 use timepoint_timetable::{Timetable, UnixTime};
 
-use super::json::{self, LocalTime, list, object};
+use super::json::{self, Encode, LocalTime, Members, list, object};
 use super::params::Params;
 use super::{Reply, Request, Scene};
 use crate::alerts::{Alert, Reach, Severity, Shown, Text};
@@ -37,7 +36,7 @@ pub fn infotexts(scene: Scene<'_>, request: Request<'_>) -> Reply {
     }))
 }
 
-pub fn text<'a>(alert: &'a Alert, timetable: &Timetable) -> impl Serialize + use<'a> {
+pub fn text<'a>(alert: &'a Alert, timetable: &Timetable) -> impl Encode + Members + use<'a> {
     let message = alert.message();
     object! {
         text: message.map_or("", |text| main_text(text, timetable)),
@@ -51,7 +50,7 @@ pub fn dated_text<'a>(
     time: UnixTime,
     zone: &'a TimeZone,
     timetable: &Timetable,
-) -> impl Serialize + use<'a> {
+) -> impl Members + use<'a> {
     let (period, text) = (alert.period_at(time), text(alert, timetable));
     object! {
         valid_from: LocalTime(period.start.unwrap_or(alert.created()).into(), zone),
@@ -60,7 +59,7 @@ pub fn dated_text<'a>(
     }
 }
 
-pub fn two_languages<'a>(text: &'a Text, timetable: &Timetable) -> impl Serialize + use<'a> {
+pub fn two_languages<'a>(text: &'a Text, timetable: &Timetable) -> impl Encode + use<'a> {
     object! { cs: main_text(text, timetable), en: text.in_language("en") }
 }
 

@@ -2,38 +2,28 @@
 
 use std::fmt::Display;
 
+use jiff::fmt::temporal::DateTimePrinter;
 use jiff::tz::TimeZone;
-use serde::{Serialize, Serializer};
+use serde::Serializer;
 use timepoint_timetable::geometry::Position;
 use timepoint_timetable::{DAY_SECS, ServiceTime, UnixTime};
 
+pub(super) use super::encode::{Encode, Members, object};
 use crate::departures::Departure;
 
-/// A JSON object, written as fast as a struct of its own would be. A `..part` adds another's keys.
-macro_rules! object {
-    (..$first:ident $(, ..$part:ident)*) => { object!(@ [] [$first $($part)*]) };
-    ($($key:ident: $value:expr),+ $(, ..$part:ident)* $(,)?) => { object!(@ [$($key: $value),+] [$($part)*]) };
-    (@ [$($key:ident: $value:expr),*] [$($part:ident)*]) => {{
-        #[derive(serde::Serialize)]
-        #[allow(clippy::struct_field_names)]
-        struct Object<$($key,)* $($part,)*> {
-            $($key: $key,)*
-            $(#[serde(flatten)] $part: $part,)*
-        }
-        Object { $($key: $value,)* $($part,)* }
-    }};
-}
-pub(super) use object;
-
 #[expect(clippy::unnecessary_wraps, reason = "it ends every endpoint")]
-pub fn reply(body: &impl Serialize) -> super::Reply {
-    Ok(bytes(body))
+pub fn reply(body: &impl Encode) -> super::Reply {
+    // Room for a board, which would otherwise be moved several times as it grew.
+    Ok(encoded(body, 16 * 1024))
 }
 
-pub fn bytes(body: &impl Serialize) -> Vec<u8> {
-    let mut json = Vec::with_capacity(4096);
-    // These types have only text keys, so writing them to memory cannot fail.
-    drop(serde_json::to_writer(&mut json, body));
+pub fn bytes(body: &impl Encode) -> Vec<u8> {
+    encoded(body, 512)
+}
+
+fn encoded(body: &impl Encode, expected_bytes: usize) -> Vec<u8> {
+    let mut json = Vec::with_capacity(expected_bytes);
+    body.encode(&mut json);
     json
 }
 
@@ -41,15 +31,15 @@ pub fn list<T, U>(items: impl IntoIterator<Item = T>, each: impl FnMut(T) -> U) 
     items.into_iter().map(each).collect()
 }
 
-pub fn point(position: Position) -> impl Serialize {
+pub fn point(position: Position) -> impl Encode {
     object! { coordinates: [position.longitude, position.latitude], r#type: "Point" }
 }
 
-pub fn feature(position: Position, properties: impl Serialize) -> impl Serialize {
+pub fn feature(position: Position, properties: impl Encode) -> impl Encode {
     object! { geometry: point(position), properties: properties, r#type: "Feature" }
 }
 
-pub fn collection(features: Vec<impl Serialize>) -> impl Serialize {
+pub fn collection(features: Vec<impl Encode>) -> impl Encode {
     object! { features: features, r#type: "FeatureCollection" }
 }
 
@@ -71,28 +61,37 @@ pub fn minutes(row: &Departure<'_>, now: UnixTime) -> i64 {
 /// Text, because the shortest wait is `<1`.
 pub struct Minutes(pub i64);
 
-impl Serialize for Minutes {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        if self.0 < 1 { serializer.serialize_str("<1") } else { serializer.collect_str(&self.0) }
+impl Encode for Minutes {
+    fn encode(&self, json: &mut Vec<u8>) {
+        if self.0 < 1 { "<1".encode(json) } else { quoted(json, |json| self.0.encode(json)) }
     }
+}
+
+/// For text that has nothing to escape.
+fn quoted(json: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
+    json.push(b'"');
+    write(json);
+    json.push(b'"');
 }
 
 /// ISO 8601 with the zone's offset.
 pub struct LocalTime<'a>(pub UnixTime, pub &'a TimeZone);
 
-impl Serialize for LocalTime<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+impl Encode for LocalTime<'_> {
+    fn encode(&self, json: &mut Vec<u8>) {
+        const PRINTER: DateTimePrinter = DateTimePrinter::new();
         let timestamp = self.0.timestamp();
-        serializer.collect_str(&timestamp.display_with_offset(self.1.to_offset(timestamp)))
+        let offset = self.1.to_offset(timestamp);
+        quoted(json, |json| drop(PRINTER.print_timestamp_with_offset(&timestamp, offset, json)));
     }
 }
 
 /// A value as the text that it displays as.
 pub struct Shown<T>(pub T);
 
-impl<T: Display> Serialize for Shown<T> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(&self.0)
+impl<T: Display> Encode for Shown<T> {
+    fn encode(&self, json: &mut Vec<u8>) {
+        drop(serde_json::Serializer::new(json).collect_str(&self.0));
     }
 }
 

@@ -1,12 +1,14 @@
 //! `/v2/public/vehiclepositions`: a point for each vehicle, written once for each of its fixes.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
-use timepoint_engine::{LiveVehicle, Snapshot};
+use rstar::primitives::GeomWithData;
+use rstar::{AABB, RTree};
+use timepoint_engine::{Changes, LiveVehicle, Snapshot};
 use timepoint_timetable::geometry::{Plane, Position};
 use timepoint_timetable::{RouteIdx, UnixTime};
 
-use super::json::{self, object};
+use super::json::{self, Encode, object};
 use super::params::Params;
 use super::{ApiError, Scene, names};
 use crate::workings::{Standing, Working};
@@ -16,13 +18,14 @@ pub(super) const LATITUDE_LIMIT: f64 = 85.051_128_78;
 
 #[derive(Default)]
 pub struct Map {
-    /// What the markers were made from.
-    snapshot: Option<Arc<Snapshot>>,
+    /// What the markers were made from. A map that nobody looks at must not keep an old timetable.
+    snapshot: Weak<Snapshot>,
+    changes: Weak<Changes>,
     /// By the vehicle's slot in the snapshot. Holding each vehicle keeps its address from being reused.
     vehicles: Vec<Option<Arc<LiveVehicle>>>,
     markers: Vec<Option<Marker>>,
-    /// Each marker's again, close together, so that a search by area reads little memory.
-    positions: Vec<Position>,
+    /// The slots that have a marker, by its longitude and latitude.
+    places: RTree<GeomWithData<[f64; 2], usize>>,
 }
 
 #[derive(Clone)]
@@ -75,17 +78,20 @@ impl MapQuery {
             route_types: params.choices("routeType", &names::MODES)?,
         })
     }
+}
 
-    /// A box whose left is east of its right crosses the date line.
-    fn covers(&self, Position { latitude, longitude }: Position) -> bool {
-        self.area.is_none_or(|(a, b)| {
-            let (is_east, is_west) = (longitude >= a.longitude, longitude <= b.longitude);
-            // Counting is quicker than branching on what cannot be foreseen.
-            let sides = [is_east, is_west, latitude >= b.latitude, latitude <= a.latitude];
-            let wanted = if a.longitude <= b.longitude { 4 } else { 3 };
-            sides.into_iter().map(u8::from).sum::<u8>() >= wanted
-        })
-    }
+/// A box whose left is east of its right crosses the date line, and so is two.
+fn rectangles((a, b): (Position, Position)) -> impl Iterator<Item = AABB<[f64; 2]>> {
+    let (left, right) = (a.longitude, b.longitude);
+    let spans = if left <= right {
+        [Some((left, right)), None]
+    } else {
+        [Some((left, 180.0)), Some((-180.0, right))]
+    };
+    spans
+        .into_iter()
+        .flatten()
+        .map(move |(west, east)| AABB::from_corners([west, b.latitude], [east, a.latitude]))
 }
 
 impl Map {
@@ -99,38 +105,57 @@ impl Map {
                     || query.lines.iter().any(|line| **line == *route().name))
                 && (query.route_types.is_empty() || query.route_types.contains(&route().route_type))
         };
-        let inside = self
-            .positions
-            .iter()
-            .zip(&self.markers)
-            .filter(|(position, _)| query.covers(**position));
-        let mut markers: Vec<_> = inside.flat_map(|(_, marker)| marker).filter(is_wanted).collect();
-        if let Some((corner, opposite)) = query.area {
-            let middle = corner.moved(corner.to(opposite) * 0.5);
-            let plane = Plane::at(middle, middle.latitude);
-            markers.sort_by_cached_key(|marker| plane.locate(marker.position).length() as u32);
-        }
-        markers
+        let Some((corner, opposite)) = query.area else {
+            return self.markers.iter().flatten().filter(is_wanted).collect();
+        };
+        let middle = corner.moved(corner.to(opposite) * 0.5);
+        let plane = Plane::at(middle, middle.latitude);
+        let inside =
+            rectangles((corner, opposite)).flat_map(|it| self.places.locate_in_envelope(it));
+        let mut found: Vec<_> = inside
+            .map(|place| {
+                let &[longitude, latitude] = place.geom();
+                let distance_m = plane.locate(Position { latitude, longitude }).length();
+                // One number sorts faster than a pair.
+                (distance_m as u64) << 32 | place.data as u64
+            })
+            .collect();
+        found.sort_unstable();
+        let markers = found.into_iter().flat_map(|key| &self.markers[key as u32 as usize]);
+        markers.filter(is_wanted).collect()
     }
 
     fn follow(&mut self, snapshot: &Arc<Snapshot>) {
-        match self.snapshot.replace(snapshot.clone()) {
-            Some(before) if Arc::ptr_eq(&before, snapshot) => return,
-            Some(before) if Arc::ptr_eq(&before.changes, &snapshot.changes) => {}
-            _ => (self.vehicles, self.markers, self.positions) = Default::default(),
+        if std::mem::replace(&mut self.snapshot, Arc::downgrade(snapshot)).ptr_eq(&self.snapshot) {
+            return;
+        }
+        if !std::mem::replace(&mut self.changes, Arc::downgrade(&snapshot.changes))
+            .ptr_eq(&self.changes)
+        {
+            (self.vehicles, self.markers, self.places) = Default::default();
         }
         for (slot, vehicle) in snapshot.vehicle_slots().enumerate() {
             if slot == self.vehicles.len() {
                 self.vehicles.push(None);
                 self.markers.push(None);
-                self.positions.push(Position { latitude: 0.0, longitude: 0.0 });
             }
             if self.vehicles[slot].as_ref().map(Arc::as_ptr) != vehicle.map(Arc::as_ptr)
                 || self.markers[slot].as_ref().is_some_and(|marker| marker.may_be_held)
             {
                 self.vehicles[slot] = vehicle.cloned();
-                self.positions[slot] = vehicle.map_or(self.positions[slot], |it| it.fix.position);
-                self.markers[slot] = vehicle.and_then(|vehicle| marker(vehicle, snapshot));
+                let marker = vehicle.and_then(|vehicle| marker(vehicle, snapshot));
+                let place = |Marker { position, .. }: &Marker| {
+                    GeomWithData::new([position.longitude, position.latitude], slot)
+                };
+                let (from, to) =
+                    (self.markers[slot].as_ref().map(place), marker.as_ref().map(place));
+                if from != to {
+                    from.and_then(|it| self.places.remove(&it));
+                    if let Some(place) = to {
+                        self.places.insert(place);
+                    }
+                }
+                self.markers[slot] = marker;
             }
         }
     }
@@ -159,10 +184,18 @@ fn marker(vehicle: &LiveVehicle, snapshot: &Snapshot) -> Option<Marker> {
     })
 }
 
+impl Encode for Marker {
+    fn encode(&self, json: &mut Vec<u8>) {
+        json.extend_from_slice(&self.json);
+    }
+}
+
 /// `more` is further members of the collection, each after a comma.
 pub fn feature_collection(markers: &[&Marker], more: &str) -> Vec<u8> {
-    let mut parts: Vec<&[u8]> = vec![br#"{"features":["#];
-    parts.extend(markers.iter().flat_map(|marker| [&b","[..], &marker.json]).skip(1));
-    parts.extend([br#"],"type":"FeatureCollection""#, more.as_bytes(), b"}"]);
-    parts.concat()
+    let bytes: usize = markers.iter().map(|marker| marker.json.len() + 1).sum();
+    let mut json = Vec::with_capacity(bytes + more.len() + 64);
+    json.extend_from_slice(br#"{"features":"#);
+    markers.encode(&mut json);
+    json.extend([r#","type":"FeatureCollection""#, more, "}"].into_iter().flat_map(str::bytes));
+    json
 }

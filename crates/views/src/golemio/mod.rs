@@ -8,6 +8,7 @@ mod board;
 mod board_query;
 mod board_reply;
 pub mod caches;
+mod encode;
 mod error;
 mod events;
 mod icons;

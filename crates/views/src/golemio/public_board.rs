@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
 use serde_json::json;
 
-use super::json::{self, LocalTime, list, object};
+use super::json::{self, Encode, LocalTime, list, object};
 use super::params::Params;
 use super::{ApiError, Reply, Request, Scene, names, selectors};
-use crate::departures::{Departure, Mode, departures, platforms};
+use crate::departures::{Departure, Mode, platforms, soonest};
 
 /// Of groups, and of ids in all of them.
 const IDS_LIMIT: usize = 50;
@@ -30,18 +29,16 @@ pub fn public_board(scene: Scene<'_>, request: Request<'_>) -> Reply {
         return Err(ApiError { status: 404, body: json!([]) });
     }
     json::reply(&list(groups, |stops| {
-        let until = |end| {
-            let period = *period.start()..=end;
-            let mut rows = departures(scene.snapshot, &stops, &period, Mode::Departures, scene.now);
-            rows.retain(|row| lines.is_empty() || lines.contains(&&*row.route(timetable).name));
-            rows
-        };
-        // At a busy stop the first hour fills the board, and the rest need not be looked at.
-        let soon = (scene.now + 3600).min(*period.end());
-        let mut rows = until(soon);
-        if rows.len() < limit && soon < *period.end() {
-            rows = until(*period.end());
-        }
+        let is_wanted =
+            |row: &Departure<'_>| lines.is_empty() || lines.contains(&&*row.route(timetable).name);
+        let mut rows = soonest(
+            scene.snapshot,
+            &stops,
+            (&period, Mode::Departures),
+            scene.now,
+            limit,
+            is_wanted,
+        );
         rows.sort_unstable_by_key(|row| (row.predicted.departure, row.schedule.dated, row.call));
         list(rows.into_iter().take(limit), |it| row(it, scene))
     }))
@@ -67,7 +64,7 @@ fn groups(params: &Params<'_>) -> Result<BTreeMap<u32, Vec<String>>, ApiError> {
     }
 }
 
-fn row<'a>(row: Departure<'a>, scene: Scene<'a>) -> impl Serialize {
+fn row<'a>(row: Departure<'a>, scene: Scene<'a>) -> impl Encode {
     let (timetable, vehicle) = (scene.timetable(), row.vehicle(scene.snapshot));
     let (route, call) = (row.route(timetable), row.stop_call());
     object! {

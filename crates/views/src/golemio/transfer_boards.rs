@@ -8,7 +8,7 @@ use timepoint_timetable::{Route, StopIdx, Timetable};
 use super::board::first_of_each;
 use super::board_query::{Filter, FilterKey};
 use super::icons::icons;
-use super::json::{self, Minutes, list, object};
+use super::json::{self, Encode, Minutes, list, object};
 use super::params::Params;
 use super::{ApiError, Reply, Request, Scene, infotexts, names, selectors};
 use crate::alerts::Reach;
@@ -199,7 +199,7 @@ fn rows<'a>(
     rows
 }
 
-fn row<'a>(transfers: &[Transfer<'a>], scene: Scene<'a>) -> impl serde::Serialize + use<'a> {
+fn row<'a>(transfers: &[Transfer<'a>], scene: Scene<'a>) -> impl Encode + use<'a> {
     let (Transfer { departure: row, is_guaranteed }, timetable) =
         (&transfers[0], scene.timetable());
     let route = row.route(timetable);
@@ -210,7 +210,7 @@ fn row<'a>(transfers: &[Transfer<'a>], scene: Scene<'a>) -> impl serde::Serializ
         trip: object! {
             headsign: names::plain_headsign(row.headsign(timetable)),
             id: row.schedule.trip_id(),
-            is_wheelchair_accessible: row.is_wheelchair_accessible(scene.snapshot),
+            is_wheelchair_accessible: row.is_wheelchair_accessible(row.vehicle(scene.snapshot), timetable),
             is_guaranteed_transfer: *is_guaranteed,
         },
         icons: icons(row.headsign_icons(), row.destination(), route, timetable),

@@ -1,10 +1,9 @@
 //! One vehicle by scope, `/v2/public/vehiclepositions/{id}`, and its twin from the timetable alone,
 //! `/v2/public/gtfs/trips/{id}`.
 
-use serde::Serialize;
 use timepoint_timetable::{Call, Pattern, Timetable, Trip, UnixTime};
 
-use super::json::{self, LocalTime, km, list, object};
+use super::json::{self, LocalTime, Members, km, list, object};
 use super::params::Params;
 use super::{ApiError, Reply, Request, Scene, names};
 use crate::workings::Working;
@@ -97,15 +96,14 @@ pub fn vehicle_detail(scene: Scene<'_>, request: Request<'_>) -> Reply {
             }
         })
     });
-    whole(info, descriptor, scopes.part(Scope::Shapes, || schedule.pattern), stop_times)
+    let shape = scopes.part(Scope::Shapes, || shape(schedule.pattern));
+    json::reply(&object! { ..info, ..descriptor, ..stop_times, ..shape })
 }
 
 pub fn trip_detail(scene: Scene<'_>, request: Request<'_>) -> Reply {
     let (scopes, timetable) = (Scopes::of(request)?, scene.timetable());
-    let own = timetable.trips.find(request.id).map(|trip| (trip, timetable.trips[trip].start));
-    let (trip, start) = own
-        .or_else(|| timetable.copy_named(request.id))
-        .ok_or_else(|| ApiError::not_found("trip"))?;
+    let (trip, start) =
+        timetable.trip_or_copy(request.id).ok_or_else(|| ApiError::not_found("trip"))?;
     let trip: &Trip = &timetable.trips[trip];
     let (pattern, route) = (&timetable.patterns[trip.pattern], timetable.route_of(trip));
     let info = scopes.part(Scope::Info, || {
@@ -128,52 +126,23 @@ pub fn trip_detail(scene: Scene<'_>, request: Request<'_>) -> Reply {
             object! { arrival_time: clock(times.arrival), departure_time: clock(times.departure) }
         })
     });
-    whole(info, descriptor, scopes.part(Scope::Shapes, || pattern), stop_times)
+    let shape = scopes.part(Scope::Shapes, || shape(pattern));
+    json::reply(&object! { ..info, ..descriptor, ..stop_times, ..shape })
 }
 
-fn whole(
-    info: impl Serialize,
-    descriptor: impl Serialize,
-    shape_of: Option<&Pattern>,
-    stop_times: impl Serialize,
-) -> Reply {
-    let mut reply = json::reply(&object! { ..info, ..descriptor, ..stop_times })?;
-    if let Some(pattern) = shape_of {
-        reply.pop();
-        reply.extend((reply.len() > 1).then_some(b','));
-        write_shape(pattern, &mut reply);
-        reply.push(b'}');
-    }
-    Ok(reply)
-}
-
-/// It is most of a reply, and nearly all fixed text, which is far quicker to copy than to serialize.
-fn write_shape(pattern: &Pattern, reply: &mut Vec<u8>) {
-    const POINT_BYTES: usize = 150;
-    reply.reserve(POINT_BYTES * (pattern.path.points().count() + 1));
-    reply.extend_from_slice(br#""shapes":{"features":["#);
-    for (place, (position, along_m)) in pattern.path.points().enumerate() {
-        reply.extend((place > 0).then_some(b','));
-        let numbers: [(&[u8], f64); 3] = [
-            (br#"{"geometry":{"coordinates":["#, position.longitude),
-            (b",", position.latitude),
-            (br#"],"type":"Point"},"properties":{"shape_dist_traveled":"#, km(along_m)),
-        ];
-        for (before, number) in numbers {
-            reply.extend_from_slice(before);
-            drop(serde_json::to_writer(&mut *reply, &number));
-        }
-        reply.extend_from_slice(br#"},"type":"Feature"}"#);
-    }
-    reply.extend_from_slice(br#"],"type":"FeatureCollection"}"#);
+fn shape(pattern: &Pattern) -> impl Members {
+    let points = list(pattern.path.points(), |(position, along_m)| {
+        json::feature(position, object! { shape_dist_traveled: km(along_m) })
+    });
+    object! { shapes: json::collection(points) }
 }
 
 /// A point at which nobody gets on or off is left out.
-fn stop_times<'a, T: Serialize>(
+fn stop_times<'a, T: Members>(
     pattern: &'a Pattern,
     timetable: &'a Timetable,
     times_at: impl Fn(usize) -> T,
-) -> impl Serialize {
+) -> impl Members {
     let served =
         pattern.calls.iter().enumerate().filter(|(_, call)| call.picks_up() || call.drops_off());
     let points = list(served, |(place, call): (usize, &Call)| {

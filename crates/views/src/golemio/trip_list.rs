@@ -1,13 +1,12 @@
 //! `/v2/vehiclepositions`: live trips in full, and one trip with its trail.
 
 use jiff::tz::TimeZone;
-use serde::Serialize;
 use timepoint_engine::lifecycle::RunId;
 use timepoint_engine::{Fix, LiveVehicle};
 use timepoint_timetable::geometry::Position;
 use timepoint_timetable::{Route, Schedule, UnixTime};
 
-use super::json::{self, LocalTime, list, object};
+use super::json::{self, Encode, LocalTime, list, object};
 use super::params::Params;
 use super::{ApiError, Reply, Request, Scene, names};
 use crate::workings::{Standing, Working};
@@ -90,9 +89,7 @@ pub fn trail_wanted(
 fn find<'a>(scene: Scene<'a>, request: Request<'_>) -> Result<Entry<'a>, ApiError> {
     let (params, timetable) = (Params::new(request.query), scene.timetable());
     let with_others = params.flag("includeNotTracking")? == Some(true);
-    let pattern =
-        timetable.trips.find(request.id).or_else(|| Some(timetable.copy_named(request.id)?.0));
-    let pattern = pattern.map(|trip| timetable.trips[trip].pattern);
+    let pattern = timetable.trip_or_copy(request.id).map(|(trip, _)| timetable.trips[trip].pattern);
     let live = pattern.into_iter().flat_map(|pattern| scene.snapshot.trips_of(pattern, scene.now));
     let live = live.filter(|trip| timetable.schedule(trip.dated).trip_id() == request.id);
     let leaders = live.filter_map(|trip| scene.snapshot.vehicle(trip.vehicle()?, scene.now));
@@ -163,7 +160,7 @@ fn feature<'a>(
     trail: Option<&'a Trail>,
     zone: &'a TimeZone,
     scene: Scene<'a>,
-) -> impl Serialize {
+) -> impl Encode {
     let first_stop = entry.schedule.map(|it| it.pattern.first().position);
     let position = entry
         .vehicle
@@ -182,7 +179,7 @@ fn feature<'a>(
     )
 }
 
-fn last_position<'a>(entry: Entry<'a>, zone: &'a TimeZone, scene: Scene<'a>) -> impl Serialize {
+fn last_position<'a>(entry: Entry<'a>, zone: &'a TimeZone, scene: Scene<'a>) -> impl Encode {
     let (working, timetable) = (entry.working, scene.timetable());
     let stop = |call: Option<usize>| {
         let at = entry.schedule.zip(call);
@@ -215,7 +212,7 @@ fn last_position<'a>(entry: Entry<'a>, zone: &'a TimeZone, scene: Scene<'a>) -> 
 }
 
 /// Golemio's schema allows few nulls here, so a number that a city does not have is 0.
-fn trip<'a>(entry: Entry<'a>, zone: &'a TimeZone, scene: Scene<'a>) -> impl Serialize {
+fn trip<'a>(entry: Entry<'a>, zone: &'a TimeZone, scene: Scene<'a>) -> impl Encode {
     let timetable = scene.timetable();
     let (trip, route) = entry.schedule.map(|it| (it.trip, timetable.route_of(it.trip))).unzip();
     let known = entry.vehicle.and_then(|it| scene.snapshot.description(&it.id));

@@ -1,10 +1,11 @@
 //! Joins entities into a feed. An entity is encoded once, and kept for as long as it is unchanged.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use foldhash::{HashMap, HashSet};
 use prost::Message;
-use timepoint_engine::{LiveTrip, LiveVehicle, Snapshot, Stage};
+use prost::encoding::{WireType, encode_key, encode_varint};
+use timepoint_engine::{Changes, Descriptions, LiveTrip, LiveVehicle, Snapshot, Stage};
 use timepoint_timetable::UnixTime;
 
 use super::proto::feed_header::Incrementality;
@@ -14,6 +15,8 @@ use crate::alerts::Alerts;
 
 const HEADER_FIELD: u32 = 1;
 const ENTITY_FIELD: u32 = 2;
+/// A field's number and length.
+const LONGEST_PREFIX_BYTES: usize = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum FeedKind {
@@ -57,8 +60,8 @@ pub struct FeedWriter {
     format: Format,
     vehicles: Pieces<LiveVehicle>,
     trips: Pieces<LiveTrip>,
-    /// What the pieces were made from.
-    source: Option<Snapshot>,
+    /// What else the pieces were made from. A feed that nobody reads must not keep an old timetable.
+    source: (Weak<Changes>, Descriptions),
 }
 
 impl FeedWriter {
@@ -68,17 +71,15 @@ impl FeedWriter {
             format,
             vehicles: Pieces(HashMap::default()),
             trips: Pieces(HashMap::default()),
-            source: None,
+            source: Default::default(),
         }
     }
 
     pub fn write(&mut self, snapshot: &Snapshot, alerts: &Alerts, now: UnixTime) -> Vec<u8> {
         let (timetable, format) = (&*snapshot.timetable, self.format);
-        let is_alike = |old: &Snapshot| {
-            Arc::ptr_eq(&old.changes, &snapshot.changes)
-                && old.descriptions.ptr_eq(&snapshot.descriptions)
-        };
-        if !self.source.replace(snapshot.clone()).as_ref().is_some_and(is_alike) {
+        let source = (Arc::downgrade(&snapshot.changes), snapshot.descriptions.clone());
+        let (changes, descriptions) = std::mem::replace(&mut self.source, source);
+        if !changes.ptr_eq(&self.source.0) || !descriptions.ptr_eq(&self.source.1) {
             (self.vehicles.0, self.trips.0) = Default::default();
         }
         // These are few, and depend on the time, so they are written afresh.
@@ -156,7 +157,14 @@ fn vehicles_in_order(snapshot: &Snapshot, now: UnixTime) -> Vec<&Arc<LiveVehicle
 }
 
 /// Encoded entities by the address of their source, which is held so that it cannot be reused.
-struct Pieces<T>(HashMap<usize, (Arc<T>, Option<Vec<u8>>)>);
+struct Pieces<T>(HashMap<usize, Piece<T>>);
+
+struct Piece<T> {
+    _source: Arc<T>,
+    /// Empty for a source that makes no entity.
+    bytes: Vec<u8>,
+    is_in_use: bool,
+}
 
 impl<T> Pieces<T> {
     fn renew(
@@ -167,26 +175,31 @@ impl<T> Pieces<T> {
         format: Format,
     ) -> Vec<&[u8]> {
         let address = |source: &Arc<T>| Arc::as_ptr(source).addr();
-        let mut before = std::mem::take(&mut self.0);
-        self.0.extend(sources.iter().map(|&source| {
-            let piece = before.remove(&address(source)).unwrap_or_else(|| {
-                (
-                    source.clone(),
-                    entity(source, snapshot).map(|entity| encode(&entity, ENTITY_FIELD, format)),
-                )
+        for &source in sources {
+            let piece = self.0.entry(address(source)).or_insert_with(|| {
+                let bytes = entity(source, snapshot).map(|it| encode(&it, ENTITY_FIELD, format));
+                Piece { _source: source.clone(), bytes: bytes.unwrap_or_default(), is_in_use: true }
             });
-            (address(source), piece)
-        }));
-        sources.iter().filter_map(|source| self.0[&address(source)].1.as_deref()).collect()
+            piece.is_in_use = true;
+        }
+        self.0.retain(|_, piece| std::mem::take(&mut piece.is_in_use));
+        let pieces = sources.iter().map(|source| &*self.0[&address(source)].bytes);
+        pieces.filter(|bytes| !bytes.is_empty()).collect()
     }
 }
 
 fn encode(message: &(impl Message + serde::Serialize), field: u32, format: Format) -> Vec<u8> {
-    let mut bytes = Vec::new();
     match format {
-        Format::Protobuf => prost::encoding::message::encode(field, message, &mut bytes),
+        Format::Protobuf => {
+            // The library would measure the message once more, or grow the bytes several times.
+            let length = message.encoded_len();
+            let mut bytes = Vec::with_capacity(length + LONGEST_PREFIX_BYTES);
+            encode_key(field, WireType::LengthDelimited, &mut bytes);
+            encode_varint(length as u64, &mut bytes);
+            message.encode_raw(&mut bytes);
+            bytes
+        }
         // These messages have only text keys, so writing them to memory cannot fail.
-        Format::Json => drop(serde_json::to_writer(&mut bytes, message)),
+        Format::Json => serde_json::to_vec(message).unwrap_or_default(),
     }
-    bytes
 }

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use anyhow::ensure;
 use foldhash::HashMap;
-use mqtt5::QoS;
-use mqtt5::packet::MqttPacket;
-use mqtt5::packet::connect::ConnectPacket;
-use mqtt5::packet::publish::PublishPacket;
+use mqtt5_protocol::QoS;
+use mqtt5_protocol::packet::MqttPacket;
+use mqtt5_protocol::packet::connect::ConnectPacket;
+use mqtt5_protocol::packet::publish::PublishPacket;
 use timepoint::inputs::json;
 use timepoint_engine::Report;
 
@@ -46,10 +46,10 @@ impl Devices {
 }
 
 pub fn connect_packet(client_id: &str) -> anyhow::Result<Vec<u8>> {
-    let options = mqtt5::ConnectOptions::new(client_id).with_credentials(client_id, TOKEN);
+    let options = mqtt5_protocol::ConnectOptions::new(client_id).with_credentials(client_id, TOKEN);
     let options = options.with_keep_alive(std::time::Duration::from_mins(10));
     let mut bytes = Vec::new();
-    ConnectPacket::new_v311(options.protocol_options).encode(&mut bytes)?;
+    ConnectPacket::new_v311(options).encode(&mut bytes)?;
     Ok(bytes)
 }
 

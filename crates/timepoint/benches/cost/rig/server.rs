@@ -58,7 +58,7 @@ impl Server {
     fn command() -> Command {
         let mut command = Command::new(BINARY);
         command.args(["serve", "--http", "127.0.0.1:0", "--mqtt", "127.0.0.1:0"]);
-        command.env("TIMEPOINT_LOG", "error,mqtt5=off").stdout(Stdio::piped());
+        command.env("TIMEPOINT_LOG", "error").stdout(Stdio::piped());
         command
     }
 

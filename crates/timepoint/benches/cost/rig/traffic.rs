@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use mqtt5::QoS;
+use mqtt5_protocol::QoS;
 use timepoint_engine::Report;
 
 use super::{Devices, position_packet};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
-use mqtt5::QoS;
+use mqtt5_protocol::QoS;
 use timepoint_engine::Report;
 use tokio::sync::watch;
 use tokio::task::JoinSet;

@@ -18,11 +18,13 @@ use crate::peers::{Golemio, Mosquitto};
 use crate::rig::{Devices, Server, Traffic, batch, send};
 use crate::table::{row, row_beside};
 
-pub const PARTS: [Part; 5] =
-    [Part::Pace, Part::Endpoints, Part::Freshness, Part::Crowds, Part::Reload];
+pub const PARTS: [Part; 6] =
+    [Part::Inputs, Part::Pace, Part::Endpoints, Part::Freshness, Part::Crowds, Part::Reload];
 
 /// The fleet's first minutes are sent at once, so that the model has learned enough to be used.
 const WARM_UP_SECS: usize = 120;
+/// Of those, one fix in this many is sent, so that a large fleet soon catches up with the clock.
+const WARM_UP_THINNED: i64 = 4;
 const IDLE: Duration = Duration::from_secs(5);
 const MEASURED: Duration = Duration::from_secs(15);
 
@@ -58,8 +60,10 @@ pub async fn measure(
     let mut due =
         server.ready.checked_sub(Duration::from_secs(WARM_UP_SECS as u64)).unwrap_or(server.ready);
     while !due.elapsed().is_zero() {
-        let reports = seconds.next().unwrap_or_default().1;
-        send(reports.chunks(1000).map(|part| server.telemetry(batch(part))), 2).await?;
+        let (time, reports) = seconds.next().unwrap_or_default();
+        if time.0 / FIX_EVERY_SECS as i64 % WARM_UP_THINNED == 0 {
+            send(reports.chunks(1000).map(|part| server.telemetry(batch(part))), 2).await?;
+        }
         due += Duration::from_secs(1);
     }
     let traffic = Traffic::start(seconds, due, brokers);
@@ -82,6 +86,10 @@ pub async fn measure(
     traffic.state().brokers.truncate(1);
     drop(mosquitto);
 
+    if is_wanted(Part::Inputs) {
+        polled(network, &server).await?;
+    }
+
     let requests = Requests::draw(network, &server.client, &server.url).await?;
     let service = Service { network, server, traffic, requests, ingest_share };
     if is_wanted(Part::Endpoints) {
@@ -101,5 +109,21 @@ pub async fn measure(
     if is_wanted(Part::Reload) {
         reload::restart(service, data.path()).await?;
     }
+    Ok(())
+}
+
+/// The input that is left: a second server polls the first one's feed.
+async fn polled(network: &Network, first: &Server) -> anyhow::Result<()> {
+    let (data, feed) =
+        (tempfile::tempdir()?, format!("{}/feed/realtime/vehicle_positions.pb", first.url));
+    let now = network.start + first.ready.elapsed().as_secs() as i64 + 30;
+    let server = Server::start_with(network, data.path(), now, &["--positions", &feed])?;
+    // Between two polls, once the first has begun every run.
+    let interval = Duration::from_secs(FIX_EVERY_SECS as u64);
+    sleep(interval * 3 / 2).await;
+    let (earlier, meter) = (server.accepted().await?, server.process.meter());
+    sleep(interval * 2).await;
+    let count = server.accepted().await? - earlier;
+    row("A position from a polled feed, at the real pace", meter.micros_each(count, 0.0), "µs");
     Ok(())
 }

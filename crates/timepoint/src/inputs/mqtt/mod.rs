@@ -1,129 +1,62 @@
-//! The embedded MQTT broker, for versions 3.1.1 and 5. Only this folder knows its library.
+//! The embedded MQTT broker, for versions 3.1.1 and 5.
 //!
-//! The library speaks the protocol on each connection and routes messages. Connections are accepted
-//! here, so that each has its own [`Gate`] and can be ended from outside.
+//! A library reads and writes the packets. The rest is here, because a ready-made broker took 47 kB
+//! for each idle device, and more time for each message than tracking and storing it.
+//!
+//! A `connection` follows the protocol over a `wire`. The `gate` says what its token may do, and
+//! hands its reports to the engine. The `relay` passes messages on to subscribers' `mailbox`es.
 
+mod connection;
 mod gate;
-mod line;
+mod mailbox;
+mod message;
+mod relay;
+mod retained;
+mod terms;
+mod wire;
 
-use std::net::SocketAddr;
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
-use gate::{ClientIds, Gate};
-use line::{Line, Socket};
-use mqtt5::broker::client_handler::ClientHandler;
-use mqtt5::broker::router::MessageRouter;
-use mqtt5::broker::sys_topics::BrokerStats;
-use mqtt5::broker::transport::BrokerTransport;
-use mqtt5::broker::websocket_server::WebSocketStreamWrapper;
-use mqtt5::broker::{
-    BrokerConfig, DynamicStorage, MemoryBackend, ResourceLimits, ResourceMonitor, StorageBackend,
-};
-use timepoint_engine::VEHICLES_LIMIT;
-use tokio::sync::broadcast;
-use tokio_tungstenite::WebSocketStream;
+use relay::Relay;
+pub use wire::PACKET_LIMIT_BYTES;
+use wire::Socket;
 
-use crate::server::{Hub, Stream};
+use crate::server::Hub;
 
-/// Far above any report. The library's default is one byte more than Paho will accept.
-pub const PACKET_LIMIT_BYTES: usize = 64 * 1024;
-/// What a subscriber that has gone away is kept waiting for.
-const SESSION_EXPIRY: Duration = Duration::from_hours(1);
-const SUBSCRIPTIONS_LIMIT: usize = 1000;
+/// Of a topic or a filter, and of a client id: room for the longest vehicle id, twice over.
+const TOPIC_LIMIT_BYTES: usize = 512;
+/// What is retained or waits in a mailbox: two messages from each of a country's vehicles, and two
+/// of the largest for one vehicle.
+const FLEET_BYTES: usize = 64 << 20;
+const VEHICLE_BYTES: usize = 2 * PACKET_LIMIT_BYTES;
+const SWEEP_EVERY: Duration = Duration::from_mins(1);
 
 pub struct Broker {
     hub: Arc<Hub>,
-    router: Arc<MessageRouter>,
-    storage: Arc<DynamicStorage>,
-    stats: Arc<BrokerStats>,
-    monitor: Arc<ResourceMonitor>,
-    client_ids: ClientIds,
+    relay: Mutex<Relay>,
 }
 
 impl Broker {
     pub fn new(hub: Arc<Hub>) -> Arc<Self> {
-        let storage = Arc::new(DynamicStorage::Memory(MemoryBackend::new()));
-        let router = MessageRouter::with_storage(storage.clone())
-            .with_retained_limits(2 * VEHICLES_LIMIT, PACKET_LIMIT_BYTES);
-        // The library would drop a burst of held fixes. Our queue slows its sender instead.
-        let limits = ResourceLimits {
-            max_message_rate_per_client: 0,
-            max_bandwidth_per_client: 0,
-            ..ResourceLimits::default()
-        };
-        Arc::new(Self {
-            hub,
-            router: Arc::new(router),
-            storage,
-            stats: Arc::new(BrokerStats::new()),
-            monitor: Arc::new(ResourceMonitor::new(limits)),
-            client_ids: ClientIds::default(),
-        })
+        Arc::new(Self { hub, relay: Mutex::default() })
     }
 
     /// `is_local` is whether `--no-auth` may apply to this connection.
-    pub async fn serve(self: Arc<Self>, socket: impl Socket, peer: SocketAddr, is_local: bool) {
-        let (line, switch) = Line::new(socket, peer);
-        let gate = Arc::new(Gate::new(self.clone(), switch.clone(), is_local));
-        let config = BrokerConfig::new()
-            .with_max_packet_size(PACKET_LIMIT_BYTES)
-            .with_session_expiry(SESSION_EXPIRY)
-            .with_max_subscriptions_per_client(SUBSCRIPTIONS_LIMIT)
-            .with_event_handler(gate.clone());
-        let (stop, stopped) = broadcast::channel(1);
-        let handler = ClientHandler::new(
-            // This is the library's one kind of transport that takes any stream.
-            BrokerTransport::WebSocket(Box::new(line)),
-            peer,
-            Arc::new(config),
-            self.router.clone(),
-            gate.clone(),
-            Some(self.storage.clone()),
-            self.stats.clone(),
-            self.monitor.clone(),
-            stopped,
-        );
-        // A task of its own, so that its every wake-up does not also look for a revocation.
-        let mut session = tokio::spawn(handler.run());
-        tokio::select! {
-            _ = &mut session => {}
-            () = gate.revoked() => {
-                switch.cut();
-                drop(stop.send(()));
-                drop(session.await);
-            }
-        }
-        gate.leave();
+    pub async fn serve(self: Arc<Self>, socket: impl Socket, is_local: bool) {
+        connection::serve(&self, socket, is_local).await;
     }
 
-    pub async fn serve_websocket(
-        self: Arc<Self>,
-        socket: WebSocketStream<Stream>,
-        peer: SocketAddr,
-        is_local: bool,
-    ) {
-        self.serve(WebSocketStreamWrapper::new(socket), peer, is_local).await;
-    }
-
-    /// A device with a new token starts afresh. The library would refuse it until the old session expired.
-    async fn forget_others_session(&self, client_id: &str, user: &str) {
-        if let Ok(Some(session)) = self.storage.get_session(client_id).await
-            && session.user_id.as_deref() != Some(user)
-        {
-            self.router.unregister_client(client_id).await;
-            self.storage.queue_handle(client_id).clear(None);
-            drop(self.storage.remove_all_inflight_messages(client_id).await);
-            drop(self.storage.remove_session(client_id).await);
-        }
-    }
-
-    /// Forgets expired sessions and messages.
+    /// Ends the sessions that have expired, and those whose token has been revoked.
     pub async fn sweep(self: Arc<Self>) -> anyhow::Result<()> {
+        let mut revocations = self.hub.registrar.revocations();
         loop {
-            tokio::time::sleep(Duration::from_mins(1)).await;
-            self.storage.cleanup_expired().await?;
-            self.router.sweep_sessions().await;
+            drop(tokio::time::timeout(SWEEP_EVERY, revocations.changed()).await);
+            self.relay().sweep(Instant::now(), |grant| self.hub.front.access.holds(grant));
         }
+    }
+
+    fn relay(&self) -> MutexGuard<'_, Relay> {
+        self.relay.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -48,7 +48,7 @@ pub fn run<'a>(route_id: &'a str, number: u32, scene: Scene<'_>) -> Option<(&'a 
             is_regional: Shown(u8::from(route.is_regional)),
             is_substitute_transport: Shown(u8::from(route.is_substitute)),
             is_night: Shown(u8::from(route.is_night)),
-            trip_headsign: trip.headsign.as_deref().unwrap_or(&timetable.stops[pattern.last().stop].name),
+            trip_headsign: timetable.headsign(trip),
             trip_short_name: trip.short_name.as_deref(),
             block_id: trip.block.map(|block| timetable.blocks.id(block)),
             exceptional: u8::from(trip.is_exceptional),

@@ -10,9 +10,9 @@ pub mod vehicles;
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use serde::{Serialize, Serializer};
 use timepoint_timetable::{Route, UnixTime};
 
+use super::json::{Encode, Shown};
 use super::names;
 
 pub type Json = Vec<u8>;
@@ -28,9 +28,9 @@ impl From<UnixTime> for Utc {
     }
 }
 
-impl Serialize for Utc {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(&format_args!("{:.3}", self.0))
+impl Encode for Utc {
+    fn encode(&self, json: &mut Vec<u8>) {
+        Shown(format_args!("{:.3}", self.0)).encode(json);
     }
 }
 

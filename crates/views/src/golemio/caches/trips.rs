@@ -2,12 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use serde::Serialize;
 use timepoint_timetable::{Schedule, ServiceTime, Timetable, TripIdx, UnixTime};
 
 use super::Json;
 use crate::golemio::Scene;
-use crate::golemio::json::{self, Shown, km, list, object};
+use crate::golemio::json::{self, Encode, Shown, km, list, object};
 
 const PAST_SECS: i64 = 3600;
 const AHEAD_SECS: i64 = 2 * 3600;
@@ -57,7 +56,7 @@ pub fn delay_computation(
     ]
 }
 
-fn stop_times<'a>(schedule: &'a Schedule<'_>, timetable: &'a Timetable) -> impl Serialize {
+fn stop_times<'a>(schedule: &'a Schedule<'_>, timetable: &'a Timetable) -> impl Encode {
     let of_day = |time: UnixTime| ServiceTime((time - schedule.day_origin()) as i32);
     list(schedule.pattern.calls.iter().enumerate(), |(place, call)| {
         let stop = &timetable.stops[call.stop];
@@ -86,7 +85,7 @@ fn stop_times<'a>(schedule: &'a Schedule<'_>, timetable: &'a Timetable) -> impl 
 }
 
 /// A point at each call, and evenly spaced ones from there to the next.
-fn anchors(schedule: &Schedule<'_>) -> impl Serialize {
+fn anchors(schedule: &Schedule<'_>) -> impl Encode {
     let calls = &schedule.pattern.calls;
     let points = calls.iter().enumerate().flat_map(|(place, call)| {
         let next = calls.get(place + 1).unwrap_or(call);

@@ -3,12 +3,11 @@
 mod stops;
 mod trips;
 
-use serde::Serialize;
 pub use stops::{stop, stops};
 use timepoint_timetable::{Route, Service, ServiceDate, ShapeIdx, Timetable};
 pub use trips::{stop_times, trip, trips};
 
-use super::json::{self, km, list, object};
+use super::json::{self, Encode, km, list, object};
 use super::params::Params;
 use super::{ApiError, Reply, Request, Scene};
 
@@ -38,7 +37,7 @@ pub fn services(scene: Scene<'_>, request: Request<'_>) -> Reply {
 }
 
 /// A service of single dates runs on no weekday, between its first and its last.
-fn service_object<'a>(id: &'a str, service: &Service) -> impl Serialize + use<'a> {
+fn service_object<'a>(id: &'a str, service: &Service) -> impl Encode + use<'a> {
     let [monday, tuesday, wednesday, thursday, friday, saturday, sunday] =
         service.weekly.as_ref().map(|week| week.from_monday.map(u8::from)).unwrap_or_default();
     let dates = service.weekly.as_ref().map(|week| week.dates.clone()).or_else(|| service.days());
@@ -65,7 +64,7 @@ pub fn route(scene: Scene<'_>, request: Request<'_>) -> Reply {
     ))
 }
 
-fn route_object(route: &Route) -> impl Serialize {
+fn route_object(route: &Route) -> impl Encode {
     object! {
         route_id: &*route.id,
         agency_id: &*route.agency_id,
@@ -88,7 +87,7 @@ pub fn shape(scene: Scene<'_>, request: Request<'_>) -> Reply {
     json::reply(&json::collection(page(&params, shape_points(shape, timetable))?.collect()))
 }
 
-fn shape_points(shape: ShapeIdx, timetable: &Timetable) -> impl Iterator<Item = impl Serialize> {
+fn shape_points(shape: ShapeIdx, timetable: &Timetable) -> impl Iterator<Item = impl Encode> {
     let (id, points) =
         (timetable.shapes.id(shape), timetable.shapes[shape].iter().flat_map(|path| path.points()));
     (1_u32..).zip(points).map(move |(sequence, (position, along_m))| {

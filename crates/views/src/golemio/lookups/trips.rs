@@ -1,12 +1,11 @@
 //! Trips, and the times at a stop.
 
-use serde::Serialize;
 use timepoint_timetable::{ServiceTime, Stop, StopIdx, Timetable, Trip, TripIdx};
 
 use super::stops::stop_feature;
 use super::{date, page, route_object, service_object, shape_points};
 use crate::departures::platforms;
-use crate::golemio::json::{self, code, km, list, object};
+use crate::golemio::json::{self, Encode, Members, code, km, list, object};
 use crate::golemio::params::Params;
 use crate::golemio::{ApiError, Reply, Request, Scene, board_reply};
 
@@ -98,7 +97,7 @@ fn calls_at(
     })
 }
 
-fn trip_object<'a>(trip: &'a Trip, timetable: &'a Timetable) -> impl Serialize {
+fn trip_object<'a>(trip: &'a Trip, timetable: &'a Timetable) -> impl Encode + Members {
     let direction = trip.direction.map(|direction| object! { direction_id: direction });
     object! {
         trip_id: &*trip.id,
@@ -115,13 +114,13 @@ fn trip_object<'a>(trip: &'a Trip, timetable: &'a Timetable) -> impl Serialize {
     }
 }
 
-fn stop_time_object<'a, S: Serialize>(
+fn stop_time_object<'a, S: Encode>(
     trip: &'a Trip,
     start: ServiceTime,
     place: usize,
     show_stop: Option<impl FnOnce(&'a Stop, &'a Timetable) -> S>,
     timetable: &'a Timetable,
-) -> impl Serialize {
+) -> impl Encode {
     let (call, times) =
         (&timetable.patterns[trip.pattern].calls[place], timetable.timings[trip.timing][place]);
     let own = &timetable.stops[call.stop];
