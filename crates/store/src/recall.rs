@@ -102,15 +102,19 @@ async fn reports(
     now: UnixTime,
 ) -> Result<Reports> {
     let (since, mut reports) = (now - JOURNAL_SECS, Reports::default());
+    let live = || runs.iter().filter(|run| !run.state.is_final());
+    let left = |run: &RunRecord| Some(visits.get(&run.id)?.last()?.departure);
+    let resumed: HashMap<_, _> =
+        live().filter_map(|run| Some((&*run.vehicle_id, left(run)?))).collect();
+    let keep = |entry: Entry<'_>, reports: &mut Reports| keep(entry, &resumed, reports);
     let recent = "SELECT reports FROM traces WHERE id IN (SELECT id FROM traces WHERE received >= $1) ORDER BY id";
     let _whole = each_in_traces(Sql::new(recent).bind(since.0), connection, &mut |entry| {
         keep(entry, &mut reports)
     })
     .await?;
     let _whole = each_in_journal(connection, &mut |entry| keep(entry, &mut reports)).await?;
-    for run in runs.iter().filter(|run| !run.state.is_final()) {
-        let last_visit = visits.get(&run.id).and_then(|visits| visits.last());
-        let from = last_visit.map_or(run.requested.into(), |visit| visit.departure);
+    for run in live() {
+        let from = left(run).unwrap_or(run.requested.into());
         let known = reports.get(&run.vehicle_id).map_or(&[][..], Vec::as_slice);
         let lacking = REPORTS_WANTED.saturating_sub(known.len());
         if lacking > 0 || from < since.min(known[0].past.received) {
@@ -133,9 +137,26 @@ async fn reports(
 
 type Reports = HashMap<Arc<str>, Vec<StoredReport>>;
 
-fn keep(entry: Entry<'_>, reports: &mut Reports) -> Result<ControlFlow<()>> {
+/// `resumed` has the time that each vehicle's live run is followed from.
+fn keep(
+    entry: Entry<'_>,
+    resumed: &HashMap<&str, UnixTime>,
+    reports: &mut Reports,
+) -> Result<ControlFlow<()>> {
     let report = entry.read(&entry.head()?)?;
     let own = reports.entry(report.past.report.vehicle_id.clone()).or_default();
+    // Before that time a report tells only of a change of run or hint. The rest are most of a large
+    // fleet's, and would take gigabytes.
+    if let Some(place) = own.len().checked_sub(REPORTS_WANTED).filter(|&place| place > 0) {
+        let (before, old) = (&own[place - 1].past, &own[place].past);
+        let time = old.report.timestamp.unwrap_or_default().max(old.received);
+        if resumed.get(&*old.report.vehicle_id).is_some_and(|&from| time < from)
+            && before.report.fix.is_some()
+            && (before.run, &before.report.hints) == (old.run, &old.report.hints)
+        {
+            own.remove(place);
+        }
+    }
     if own.len() == 2 * REPORTS_KEPT {
         thin(own);
     }

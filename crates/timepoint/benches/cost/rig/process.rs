@@ -74,6 +74,10 @@ impl Process {
         self.status_mb("VmHWM:")
     }
 
+    pub fn forget_peak(&self) -> std::io::Result<()> {
+        std::fs::write(format!("/proc/{}/clear_refs", self.0.id()), "5")
+    }
+
     fn status_mb(&self, name: &str) -> f64 {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.0.id()));
         let kibibytes = || status.ok()?.split(name).nth(1)?.split_whitespace().next()?.parse().ok();

@@ -25,8 +25,7 @@ pub async fn measure(service: &Service<'_>) -> anyhow::Result<()> {
 
 async fn devices(service: &Service<'_>) -> anyhow::Result<()> {
     let (server, mut slowest) = (&service.server, Duration::ZERO);
-    let (port, earlier_mb, mut most_mb) =
-        (server.port("mqtt")?, server.process.memory_mb(), 0.0_f64);
+    let (port, mut most_mb) = (server.port("mqtt")?, 0.0_f64);
     for _ in 0..RECONNECTIONS {
         let greetings = (0..DEVICES).map(|number| connect_packet(&format!("crowd-{number}")));
         let (greetings, started) = (greetings.collect::<Result<_, _>>()?, Instant::now());
@@ -38,7 +37,7 @@ async fn devices(service: &Service<'_>) -> anyhow::Result<()> {
         connections.into_iter().try_for_each(|it| it.set_zero_linger())?;
     }
     row("10,000 devices connecting at once: the last is served in", slowest.as_secs_f64(), "s");
-    row("10,000 devices: more memory, at most, in three rounds", most_mb - earlier_mb, "MB");
+    row("The whole server with those devices: memory, in three rounds", most_mb, "MB");
     sleep(Duration::from_secs(1)).await;
     Ok(())
 }
@@ -60,7 +59,7 @@ async fn streams(service: &Service<'_>) -> anyhow::Result<()> {
     let meter = server.process.meter();
     sleep(WATCHED).await;
     row("5,000 open boards' streams", 100.0 * (meter.share() - ingest_share), "% of a core");
-    row("The whole server with them: memory", server.process.memory_mb(), "MB");
+    row("The whole server with those streams: memory", server.process.memory_mb(), "MB");
     ensure!(readers.try_join_next().is_none(), "a stream was ended");
     Ok(())
 }

@@ -5,7 +5,7 @@ use bytes::Bytes;
 use super::{Requests, Service};
 use crate::peers::{Golemio, nginx_micros};
 use crate::rig::{TOKEN, hammer};
-use crate::table::{golemios_row, row_beside};
+use crate::table::{golemios_row, row, row_beside};
 
 /// How many of a kind's replies nginx is given.
 const SAMPLES: usize = 50;
@@ -53,6 +53,7 @@ pub async fn measure(service: &Service<'_>, golemio: Option<&Golemio>) -> anyhow
             golemios_row(&name, theirs, micros);
         }
     }
+    row("Peak memory under all those requests", server.process.peak_mb(), "MB");
     Ok(())
 }
 

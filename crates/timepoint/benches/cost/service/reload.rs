@@ -30,6 +30,7 @@ pub async fn new_timetable(service: &Service<'_>) -> anyhow::Result<()> {
     zip.start_file("notes.txt", SimpleFileOptions::default())?;
     write!(zip, "{}", fastrand::u64(..))?;
     std::fs::write(&network.zip, zip.finish()?.into_inner())?;
+    server.process.forget_peak()?;
     let started = Instant::now();
     let reloaded = async {
         server.post("/api/timetable/reload/", String::new()).send().await?.error_for_status()?;
@@ -40,7 +41,7 @@ pub async fn new_timetable(service: &Service<'_>) -> anyhow::Result<()> {
     };
     let wait_ms = board_wait_ms(service, reloaded).await?;
     row("The wait for a board during a reload, at p99", wait_ms, "ms");
-    row("Peak memory, after all requests and a reload", server.process.peak_mb(), "MB");
+    row("Peak memory during a reload", server.process.peak_mb(), "MB");
     Ok(())
 }
 
