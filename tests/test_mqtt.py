@@ -45,7 +45,7 @@ def packet(kind, *parts):
 
 def greeting(keep_alive=60, version=4):
     return packet(
-        0x10, "MQTT", bytes([version, 0xC0]), struct.pack("!H", keep_alive), "bare", "u", TOKEN
+        0x10, "MQTT", bytes([version, 0xC2]), struct.pack("!H", keep_alive), "bare", "u", TOKEN
     )
 
 

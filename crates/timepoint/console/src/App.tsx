@@ -1,7 +1,7 @@
 // The console's frame: the menu, and the view that the address names.
 
 import type { VNode } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { type Address, address, go, link } from "./address";
 import { MapPane } from "./map/MapPane";
 import { Header } from "./parts/Header";
@@ -28,7 +28,8 @@ export function App(): VNode {
   const agencies = useReading<{ agency_name: string }[]>(!isLocked && "/api/agency/", ONCE).value;
   const name = agencies?.length === 1 ? agencies[0]?.agency_name : undefined;
   const offersSignIn = !session.value && !site.is_replica && at.view !== SIGN_IN;
-  useEffect(() => void (at.view === SIGN_IN && session.value && go(link(""))));
+  // At once: after the next paint, the user may have gone somewhere else.
+  useLayoutEffect(() => void (at.view === SIGN_IN && session.value && go(link(""))));
   return (
     <>
       <button type="button" class="skip" onClick={() => document.querySelector("main")?.focus()}>
