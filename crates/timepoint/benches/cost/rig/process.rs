@@ -92,28 +92,25 @@ impl Drop for Process {
     }
 }
 
-/// The CPU time of some processes since a moment.
-#[derive(Clone)]
+/// The CPU time of some processes since a moment. One that has ended meanwhile is left out.
 pub struct Meter {
-    ids: Vec<u32>,
+    /// Each id, with the seconds that it had used before.
+    processes: Vec<(u32, f64)>,
     since: Instant,
-    earlier_secs: f64,
 }
 
 impl Meter {
     pub fn of(ids: Vec<u32>) -> Self {
-        let fresh = Self { ids, since: Instant::now(), earlier_secs: 0.0 };
-        Self { earlier_secs: fresh.cpu_secs(), ..fresh }
+        let processes = ids.into_iter().filter_map(|id| Some((id, used_secs(id)?))).collect();
+        Self { processes, since: Instant::now() }
     }
 
     pub fn before_secs(&self) -> f64 {
-        self.earlier_secs
+        self.processes.iter().map(|(_, secs)| secs).sum()
     }
 
-    pub fn cpu_secs(&self) -> f64 {
-        let used = |&id: &u32| ClockId::pid_cpu_clock_id(Pid::from_raw(id as i32)).ok()?.now().ok();
-        let all: Duration = self.ids.iter().filter_map(used).map(Duration::from).sum();
-        all.as_secs_f64() - self.earlier_secs
+    fn cpu_secs(&self) -> f64 {
+        self.processes.iter().filter_map(|&(id, before)| Some(used_secs(id)? - before)).sum()
     }
 
     /// Of one core.
@@ -125,4 +122,9 @@ impl Meter {
     pub fn micros_each(&self, count: usize, other_share: f64) -> f64 {
         (self.cpu_secs() - other_share * self.since.elapsed().as_secs_f64()) * 1e6 / count as f64
     }
+}
+
+fn used_secs(id: u32) -> Option<f64> {
+    let clock = ClockId::pid_cpu_clock_id(Pid::from_raw(id as i32)).ok()?;
+    Some(Duration::from(clock.now().ok()?).as_secs_f64())
 }
