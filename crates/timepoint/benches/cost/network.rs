@@ -12,8 +12,7 @@ use timepoint_sim::{Fleet, Town, busy_time};
 use timepoint_timetable::gtfs::{self, LoadOptions};
 use timepoint_timetable::{DAY_SECS, ServiceDate, Timetable, UnixTime};
 
-/// The simulated fleet's.
-pub const FIX_EVERY_SECS: usize = 5;
+pub const FIX_EVERY_SECS: usize = timepoint_sim::FIX_EVERY_SECS as usize;
 /// A Monday at noon.
 const NOON: UnixTime = UnixTime(1_714_996_800);
 /// A larger town runs for only a part of the day, which keeps it to 25 million stop times.
